@@ -1,0 +1,68 @@
+"""The log as the services see it. A SQLite table and Apache Kafka both stand behind this."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from tidebell_runtime.store import Transaction
+
+Positions = Mapping[int, int]
+"""For each partition, the offset to read next. A partition that is absent is read from its head."""
+
+
+class Message(NamedTuple):
+    topic: str
+    key: str
+    value: str
+
+
+@dataclass(slots=True)
+class Record:
+    """A message as the log holds it. Other people write to the log too, so `value` may be any bytes."""
+
+    topic: str
+    partition: int
+    offset: int
+    time: float
+    key: str | None
+    value: bytes
+    headers: Sequence[tuple[str, bytes]] = ()
+
+
+class Unreachable(Exception):
+    """The log did not answer. The text names its address, and trying again may help."""
+
+
+class Feed(Protocol):
+    """One reader's view of a topic's tail."""
+
+    def take(self, transaction: Transaction, positions: Positions, limit: int) -> list[Record]:
+        """The next records from `positions` on, without waiting. They come again until `positions` passes them."""
+
+
+class Log(Protocol):
+    def publish(self, messages: Sequence[Message]) -> None:
+        """Returns once every message is durable."""
+
+    def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
+        """Publishes the messages, in order, if and only if the transaction commits."""
+
+    def when_published(self, sender: str, then: Callable[[], None]) -> None:
+        """Calls `then`, on any thread, once the log holds all that `sender` has staged and committed so far."""
+
+    def follow(self, topic: str, wake: Callable[[], None]) -> Feed:
+        """`wake` is called, on any thread, when there may be more to take."""
+
+    def read(self, topic: str, positions: Positions) -> Iterator[Record]:
+        """Every record from `positions` to the topic's present end, in order within each partition."""
+
+    def heads(self, topic: str) -> Positions:
+        """The first offset that each partition still holds: above 0 if the log has lost its head."""
+
+    def lag(self, topic: str, positions: Positions) -> int:
+        """How many records lie past `positions`."""
+
+    def trouble(self) -> str | None:
+        """Why messages are not moving, if they are not."""
+
+    def close(self) -> None: ...

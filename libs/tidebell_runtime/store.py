@@ -1,0 +1,214 @@
+"""Transactions on SQLite or PostgreSQL, and the bulk reads and writes that make a batch cheap."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+Row = Sequence[Any]
+
+# A replica frozen in mid-turn holds the others up for no longer than this.
+IDLE_IN_TRANSACTION_MS = 10_000
+
+
+class Unavailable(Exception):
+    """The database did not answer or could not write. The text names it, and trying again may help."""
+
+
+class Transaction:
+    """Statements go straight to the driver, because SQLAlchemy's cost per row would be most of a batch.
+
+    They are written once for both databases, with `?` for a value and `IN (*)` for a list of values.
+    """
+
+    def __init__(self, cursor: Any) -> None:
+        self._cursor = cursor
+        self.after_commit: list[Callable[[], None]] = []
+
+    def run(self, sql: str, *values: Any) -> list[Row]:
+        raise NotImplementedError
+
+    def insert(self, table: sa.Table, rows: Sequence[Row], *, replace: bool = False) -> None:
+        """Each row has every column, in the table's order."""
+        raise NotImplementedError
+
+    def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
+        raise NotImplementedError
+
+    def one(self, sql: str, *values: Any) -> Any:
+        rows = self.run(sql, *values)
+        return rows[0][0] if rows else None
+
+
+class _Sqlite(Transaction):
+    def run(self, sql: str, *values: Any) -> list[Row]:
+        if "(*)" in sql:
+            sql = sql.replace("IN (*)", "IN (SELECT value FROM json_each(?))")
+            values = tuple(orjson.dumps(v).decode() if isinstance(v, list) else v for v in values)
+        rows: list[Row] = self._cursor.execute(sql, values).fetchall()
+        return rows
+
+    def insert(self, table: sa.Table, rows: Sequence[Row], *, replace: bool = False) -> None:
+        # One statement for many rows gives up the interpreter lock once; executemany would for each row.
+        done = 0
+        while left := len(rows) - done:
+            count = min(256, 1 << left.bit_length() - 1)
+            values = list(chain.from_iterable(rows[done : done + count]))
+            self._cursor.execute(_sqlite_insert(table, count, replace), values)
+            done += count
+
+    def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
+        if keys:
+            self._cursor.execute(_sqlite_delete(table), (orjson.dumps(keys).decode(),))
+
+
+class _Postgres(Transaction):
+    def run(self, sql: str, *values: Any) -> list[Row]:
+        cursor = self._cursor.execute(_postgres_statement(sql), values)
+        return cursor.fetchall() if cursor.description else []
+
+    def insert(self, table: sa.Table, rows: Sequence[Row], *, replace: bool = False) -> None:
+        if rows:
+            self._cursor.execute(_postgres_insert(table, replace), (orjson.dumps(rows).decode(),))
+
+    def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
+        if keys:
+            self._cursor.execute(_postgres_delete(table), (orjson.dumps(keys).decode(),))
+
+
+def _names(columns: Any) -> str:
+    return ", ".join(f'"{column.name}"' for column in columns)
+
+
+def _on_conflict(table: sa.Table, replace: bool) -> str:
+    if not replace:
+        return ""
+    updates = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in table.columns if not c.primary_key)
+    return f" ON CONFLICT ({_names(table.primary_key)}) DO " + (f"UPDATE SET {updates}" if updates else "NOTHING")
+
+
+@cache
+def _sqlite_insert(table: sa.Table, count: int, replace: bool) -> str:
+    rows = ",".join(["(" + ",".join("?" * len(table.columns)) + ")"] * count)
+    return f"INSERT INTO {table.name} ({_names(table.columns)}) VALUES {rows}{_on_conflict(table, replace)}"
+
+
+@cache
+def _sqlite_delete(table: sa.Table) -> str:
+    fields = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(table.primary_key)))
+    return f"DELETE FROM {table.name} WHERE ({_names(table.primary_key)}) IN (SELECT {fields} FROM json_each(?))"
+
+
+@lru_cache(maxsize=512)
+def _postgres_statement(sql: str) -> str:
+    return sql.replace("IN (*)", "= ANY(?)").replace("?", "%s")
+
+
+def _postgres_rows(columns: Any) -> str:
+    """A batch travels as one JSON value, which costs Python almost nothing to make."""
+    dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
+    fields = ", ".join(f"(r->>{n})::{column.type.compile(dialect)}" for n, column in enumerate(columns))
+    return f"SELECT {fields} FROM jsonb_array_elements(%s::jsonb) r"
+
+
+@cache
+def _postgres_insert(table: sa.Table, replace: bool) -> str:
+    target = f"{table.name} ({_names(table.columns)})"
+    return f"INSERT INTO {target} {_postgres_rows(table.columns)}{_on_conflict(table, replace)}"
+
+
+@cache
+def _postgres_delete(table: sa.Table) -> str:
+    return f"DELETE FROM {table.name} WHERE ({_names(table.primary_key)}) IN ({_postgres_rows(table.primary_key)})"
+
+
+class Store:
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self.shared = engine.dialect.name == "postgresql"
+        """Whether other processes write here too."""
+        self.name = engine.url.render_as_string(hide_password=True)
+        # SQLite's own wait for the write lock sleeps in steps of milliseconds.
+        self._writer: AbstractContextManager[Any] = nullcontext() if self.shared else threading.Lock()
+        driver = engine.dialect.loaded_dbapi
+        self._outages = (driver.OperationalError, driver.InterfaceError, sa.exc.OperationalError, sa.exc.TimeoutError)
+
+    @classmethod
+    def sqlite(cls, path: Path | None) -> "Store":
+        """With no path the store is in memory, for one thread."""
+        url = sa.URL.create("sqlite", database=str(path) if path else None)
+        options = {"isolation_level": None, "timeout": 30, "cached_statements": 512}
+        engine = sa.create_engine(url, connect_args=options, **({"pool_use_lifo": True} if path else {}))
+
+        @sa.event.listens_for(engine, "connect")
+        def configure(connection: Any, _: Any) -> None:
+            for pragma in ("journal_mode=WAL", "synchronous=FULL", "cache_size=-32000", "wal_autocheckpoint=8000"):
+                connection.execute(f"PRAGMA {pragma}")
+
+        return cls(engine)
+
+    @classmethod
+    def postgres(cls, url: str) -> "Store":
+        address = sa.make_url(url).set(drivername="postgresql+psycopg")
+        options = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+        engine = sa.create_engine(address, connect_args=options, pool_use_lifo=True)
+
+        @sa.event.listens_for(engine, "connect")
+        def configure(connection: Any, _: Any) -> None:
+            # Plans are kept from when tables were small, so they must be the ones that suit large tables.
+            connection.execute(
+                f"SET idle_in_transaction_session_timeout = {IDLE_IN_TRANSACTION_MS};"
+                "SET jit = off; SET enable_seqscan = off; SET enable_mergejoin = off; SET enable_hashjoin = off"
+            )
+            connection.commit()
+
+        return cls(engine)
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        with self._writer, self._transaction("BEGIN IMMEDIATE") as transaction:
+            yield transaction
+        for then in transaction.after_commit:
+            then()
+
+    def reading(self) -> AbstractContextManager[Transaction]:
+        return self._transaction("BEGIN")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Transaction]:
+        connection = None
+        try:
+            connection = self.engine.raw_connection()
+            cursor = connection.cursor()
+            if not self.shared:
+                cursor.execute(begin)
+            yield (_Postgres if self.shared else _Sqlite)(cursor)
+            connection.commit()
+        except Exception as error:
+            lost = self.shared and connection is not None and connection.driver_connection.closed  # type: ignore[union-attr]
+            if not lost and not self._is_outage(error):
+                raise
+            if lost and connection is not None:
+                connection.invalidate()
+                self.engine.dispose()  # The other pooled connections went the same way.
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise Unavailable(f"the database at {self.name} is not available: {cause}") from error
+        finally:
+            if connection is not None:
+                connection.close()
+
+    def _is_outage(self, error: Exception) -> bool:
+        # Both drivers also call some faults of the statement itself operational; those would never clear.
+        own_fault = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
+        past_a_limit = (getattr(error, "sqlstate", "") or "").startswith("54")
+        return isinstance(error, self._outages) and not own_fault and not past_a_limit
+
+    def close(self) -> None:
+        self.engine.dispose()

@@ -1,0 +1,42 @@
+"""The tables that every service uses, and the metadata that the services add theirs to."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+# SQLite stores rows in the order of an INTEGER key only.
+Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+# Byte order in both databases, so that they list and page alike.
+Text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+turns = sa.Table(
+    "turns",
+    metadata,
+    sa.Column("service", Text, primary_key=True),
+    sa.Column("sequence", Number, nullable=False),  # of the service's last history record
+    sa.Column("catalog", Number, nullable=False),
+    sa.Column("positions", Text, nullable=False),
+    sa.Column("taken_at", sa.Double, nullable=False),
+)
+
+log = sa.Table(
+    "log",
+    metadata,
+    sa.Column("position", Number, primary_key=True, autoincrement=False),
+    sa.Column("topic", Text, nullable=False),
+    sa.Column("number", Number, nullable=False),  # its offset in the topic
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("key", Text, nullable=False),
+    sa.Column("value", Text, nullable=False),
+    sa.Index("log_by_topic", "topic", "number", unique=True),
+)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("sender", Text, primary_key=True),
+    sa.Column("number", Number, primary_key=True),
+    sa.Column("topic", Text, nullable=False),
+    sa.Column("key", Text, nullable=False),
+    sa.Column("value", Text, nullable=False),
+)

@@ -1,0 +1,5 @@
+"""The activities that the work-item service performs itself."""
+
+from .definition import Activity
+
+ACTIVITIES: tuple[Activity, ...] = ()

@@ -11,7 +11,7 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from .context import Context
-from .definition import Activity, Inputs, StepFailed
+from .definition import Activity, Inputs, Outputs, StepFailed
 from .limits import MAX_OUTPUT_BYTES, cut_mark, shorten
 from .secrets import HIDDEN
 from .text import map_spliced
@@ -60,12 +60,17 @@ def _validate(activity: Activity, inputs: dict[str, Any]) -> Inputs:
 def _recordable(outputs: Any, redact: Redact) -> dict[str, Any]:
     if outputs is None:
         return {}
+    if isinstance(outputs, Outputs):
+        fields = outputs.__pydantic_fields__
+        named = [(fields[name].alias or name, value) for name, value in vars(outputs).items()]
+    else:
+        named = [(_text(name, redact), value) for name, value in outputs.items()]
     plain = {}
-    for name, value in (vars(outputs) if isinstance(outputs, BaseModel) else outputs).items():
+    for name, value in named:
         try:
-            plain[_text(name, str)] = _plain(value, redact, MAX_DEPTH)
+            plain[name] = _plain(value, redact, MAX_DEPTH)
         except RecursionError:
-            plain[_text(name, str)] = cut_mark("nested too deeply")
+            plain[name] = cut_mark("nested too deeply")
     return plain if len(orjson.dumps(plain)) <= MAX_OUTPUT_BYTES else _capped(plain)
 
 

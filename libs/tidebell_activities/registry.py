@@ -23,9 +23,11 @@ def names() -> list[str]:
 @cache
 def built_in() -> dict[str, Activity]:
     # Imported here because these modules may import the package, as a plug-in does.
-    from . import command, flow, python
+    from . import command, email, flow, http, python
+    from .files import removal, transfer
 
-    activities = (command.command, python.python, *flow.ACTIVITIES)
+    files = (transfer.copy_files, transfer.move_files, removal.delete_files, removal.clean_up)
+    activities = (*flow.ACTIVITIES, command.command, http.http, email.email, *files, python.python)
     return {activity.name: activity for activity in activities}
 
 

@@ -13,13 +13,14 @@ from urllib.parse import quote, quote_plus, unquote
 from .definition import StepFailed
 from .limits import CUT_MARK
 from .text import Part, Revealed, Spliced
+from .urls import public
 
 HIDDEN = "***"
 
 _PREFIX = "TIDEBELL_SECRET_"
 _NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 _SECRET_SETTING = re.compile(rf"{_PREFIX}.+|TIDEBELL_\w*(TOKEN|PASSWORD)|PGPASSWORD")
-_PASSWORD_IN_SETTING = re.compile(r"://[^/:]*:([^/]+)@|password\"?\s*[=:]\s*\"?([^&\s\",;]+)", re.IGNORECASE)
+_PASSWORD = re.compile(r"://[^/:]*:([^/]+)@|password\"?\s*[=:]\s*\"?([^&\s\",;]+)", re.IGNORECASE)
 _RESCAN_SECONDS = 1.0
 # A line or an encoding shorter than this would match ordinary text.
 _MIN_FRAGMENT = 6
@@ -103,8 +104,12 @@ def _in_settings(environment: Mapping[str, str]) -> Iterator[str]:
         if _SECRET_SETTING.fullmatch(name):
             yield value
         if name.startswith("TIDEBELL_"):
-            for match in _PASSWORD_IN_SETTING.finditer(value):
-                yield from (match[1] or match[2], unquote(match[1] or match[2]))
+            yield from _passwords_in(value)
+
+
+def _passwords_in(text: str) -> Iterator[str]:
+    for match in _PASSWORD.finditer(text):
+        yield from (match[1] or match[2], unquote(match[1] or match[2]))
 
 
 def _forms(value: str) -> set[str]:
@@ -113,6 +118,8 @@ def _forms(value: str) -> set[str]:
     escaped = [json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1], repr(value)[1:-1], repr(raw)[2:-1]]
     quoted = [quote(raw), quote(raw, safe=""), quote_plus(raw)]
     fragments = [line.strip() for line in value.splitlines()] + base64.encodebytes(raw).decode().split()
+    if "://" in value:
+        fragments += [public(value).rstrip("/"), *_passwords_in(value)]
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         # Inside a longer text, such as `user:password`, base64 has three alignments, and the edges depend on the rest.
         for shift in range(3):

@@ -1,0 +1,1 @@
+"""The activities that copy, move and delete files, here and on servers."""

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BROKERS ?= 1
+PYTEST ?= -n 2 --dist loadfile
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: run test lint stack constraints
+
+run: .venv/base
+	@exec $(BIN)/tidebell up examples/quickstart.yaml
+
+test: .venv/dev
+	@sh infra/packages.sh test
+	$(BIN)/pytest $(PYTEST)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make passes SIGTERM on to a recipe, but not SIGINT. It does delete the recipe's target, so the stack watches that.
+stack: .cache/stack-$(shell echo $$PPID)
+	@:
+
+.cache/stack-%:
+	@sh infra/packages.sh stack
+	@exec $(PYTHON) -m infra.stack --brokers $(BROKERS) --sentinel $@
+
+constraints: | $(BIN)/pip
+	@test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet -o constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Tidebell needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e '.[dev]'
+	@touch $@ .venv/base

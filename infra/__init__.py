@@ -1,0 +1,1 @@
+"""Kafka and PostgreSQL on loopback, for development and tests. Needs only the standard library."""

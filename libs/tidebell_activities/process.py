@@ -42,7 +42,7 @@ def run(arguments: Sequence[str], env: Mapping[str, str], cwd: str | None, stdin
         pipes = _Pipes(process, selector, b"\n" + stdin)
         while process.poll() is None and not context.stopped:
             pipes.pump(_POLL_SECONDS)
-        if process.returncode is None:
+        if context.stopped:
             _signal_group(process.pid, signal.SIGTERM)
             pipes.pump(TERM_GRACE_SECONDS)
             _signal_group(process.pid, signal.SIGKILL)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from .definition import Activity
+from .files.inputs import FileInputs
 from .registry import built_in
 
 MARKER = "<!-- The rest is written by `python -m tidebell_activities.reference`. -->\n"
@@ -21,7 +22,7 @@ def with_reference(manual: str) -> str:
 
 
 def describe(activity: Activity) -> str:
-    repeats = " It runs again by itself after an interruption." if activity.repeatable else ""
+    repeats = " It runs again by itself after an interruption." if activity.repeatable and activity.run else ""
     text = f"\n### `{activity.name}`\n\n{activity.summary}{repeats}\n"
     inputs = [
         [name, _type(field), _default(field, needed), _about(field)] for name, field, needed in _fields(activity.inputs)
@@ -33,13 +34,12 @@ def describe(activity: Activity) -> str:
 
 
 def _fields(model: type[BaseModel] | None) -> list[tuple[str, dict[str, Any], bool]]:
-    """Each field's name, schema and whether it is required. The required ones come first, then the model's own."""
+    """Each field's name, schema and whether it is required. The required ones come first, and the common ones last."""
     if model is None:
         return []
     schema = model.model_json_schema()
     required = schema.get("required", [])
-    inherited = set(getattr(model.__base__, "model_fields", ()))
-    ordered = sorted(schema["properties"], key=lambda name: (name not in required, name in inherited))
+    ordered = sorted(schema["properties"], key=lambda name: (name not in required, name in FileInputs.model_fields))
     return [(f"`{name}`", schema["properties"][name], name in required) for name in ordered]
 
 

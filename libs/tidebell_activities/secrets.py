@@ -20,7 +20,7 @@ HIDDEN = "***"
 _PREFIX = "TIDEBELL_SECRET_"
 _NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 _SECRET_SETTING = re.compile(rf"{_PREFIX}.+|TIDEBELL_\w*(TOKEN|PASSWORD)|PGPASSWORD")
-_PASSWORD = re.compile(r"://[^/:]*:([^/]+)@|password\"?\s*[=:]\s*\"?([^&\s\",;]+)", re.IGNORECASE)
+_PASSWORD = re.compile(r"://[^/:]*:(\S+)@|password\"?\s*[=:]\s*\"?([^&\s\",;]+)", re.IGNORECASE)
 _RESCAN_SECONDS = 1.0
 # A line or an encoding shorter than this would match ordinary text.
 _MIN_FRAGMENT = 6

@@ -120,8 +120,9 @@ class _Destination:
         """Within one local file system, a plain file is moved without copying it."""
         if not (isinstance(file.site, LocalSite) and isinstance(self._site, LocalSite)):
             return False
-        # Renaming a link would leave it dangling, and renaming a file onto a hard link of itself does nothing.
-        if Path(file.path).is_symlink() or (Path(target).exists() and Path(target).samefile(file.path)):
+        if Path(target).exists() and Path(target).samefile(file.path):
+            raise StepFailed(f"{file} and {target} are the same file.")
+        if Path(file.path).is_symlink():  # Renamed, a relative link would dangle.
             return False
         self._make_folder_for(target)
         try:

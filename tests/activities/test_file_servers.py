@@ -70,6 +70,8 @@ def test_a_line_break_adds_no_ftp_command(ftp_server, tmp_path):
     [
         ("-rw-r--r--    1 1000     1000         12 Jan 02 09:30 a 1 Jan 02 2020 b", {"a 1 Jan 02 2020 b": "file"}),
         ("drwxr-xr-x   2 ftp ftp 4096 Mar  5  2020 old", {"old": "folder"}),
+        ("drwxr-xr-x    2 1        1            4096 Jan 02 09:46 new", {"new": "folder"}),
+        ("-rw-r--r--    1 ftp      50           2048 Jan 02 09:46 a", {"a": "file"}),
         ("lrwxrwxrwx   1 ftp ftp    4 Mar  5  2020 latest -> a", {"latest": "link"}),
         ("01-02-27  09:30AM       <DIR>          My Folder", {"My Folder": "folder"}),
         ("01-02-27  09:30AM                 1024 a.csv", {"a.csv": "file"}),

@@ -16,7 +16,10 @@ from .inputs import FileInputs
 from .site import CHUNK_BYTES, STOP_GRACE_SECONDS, Details, Kind, WritableSite
 
 # LIST is used because vsftpd has no MLSD, and other servers' MLSD shows a link as the thing it points to.
-_UNIX_LINE = re.compile(r"(?P<kind>[-a-z])\S{9}.*?\s\d+\s+\S+\s+\d{1,2}\s+(\d\d?:\d\d|\d{4}) (?P<name>.+)")
+_UNIX_LINE = re.compile(
+    r"(?P<kind>[-a-z])\S{9,}\s+\d+\s+\S+.*?\s\d+"  # Mode, links, owner, perhaps a group, and size.
+    r"\s+[^\d\s]+\s+\d\d?\s+(\d\d?:\d\d|\d{4}) (?P<name>.+)"
+)
 _WINDOWS_LINE = re.compile(r"[\d-]{8,10}\s+[\d:]+([AP]M)?\s+(?P<kind><\w+>|\d+)\s+(?P<name>.+)")
 _KINDS: dict[str, Kind] = {"-": "file", "d": "folder", "l": "link", "<DIR>": "folder"}
 

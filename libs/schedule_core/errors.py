@@ -1,7 +1,8 @@
 """How a mistake in a definition is reported."""
 
 from bisect import bisect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -41,6 +42,15 @@ def problems_under(error: ValueError, *path: str | int) -> list[Problem]:
     if isinstance(error, DefinitionError):
         return [replace(problem, path=path + problem.path) for problem in error.problems]
     return [Problem(path, str(error))]
+
+
+@contextmanager
+def reported_under(*path: str | int) -> Iterator[None]:
+    """Turns a ValueError about the value at `path` into a DefinitionError."""
+    try:
+        yield
+    except ValueError as error:
+        raise DefinitionError(problems_under(error, *path)) from None
 
 
 def did_you_mean(name: object, names: Iterable[str]) -> str:

@@ -1,0 +1,107 @@
+"""Which instants lie inside some window of a set of time ranges. Worked out once, for all who ask."""
+
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from hashlib import sha256
+from itertools import islice
+
+from .bodies import Body, Lane
+from .clock import Clock
+from .series import Series, Span, union
+
+# Time is cut into pages of about a year. One that holds too many windows is read in smaller pages.
+_PAGE_BITS = (25, 21, 17, 13, 9)
+_MOST_PAGES = 1024
+
+
+class TimeRange:
+    """A named set of windows: one part for each of its rules."""
+
+    def __init__(
+        self, lane: Lane, clock: Clock, rules: list[Body], parts: list[Series], needs: list["Coverage"]
+    ) -> None:
+        self.lane, self.clock, self.rules, self.parts, self.needs = lane, clock, rules, parts, needs
+        self.windows = union(parts)
+        self.depth: int = 1 + max((coverage.depth for coverage in needs), default=0)
+
+    @cached_property
+    def digest(self) -> str:
+        """Differs between two versions of the range if their windows may differ."""
+        timing = [sorted(item for item in rule.items() if item[0] != "description") for rule in self.rules]
+        return _digest(self.clock.zone.key, timing, [coverage.digest for coverage in self.needs])
+
+    def overlapping(self, lo: int, hi: int) -> Iterator[Span]:
+        """Its windows that hold an instant of [lo, hi), by start."""
+        for run, length in self.windows.between(lo - self.windows.longest, hi):
+            for piece, seconds in length.measure(run):
+                yield from ((start, start + seconds) for start in piece[bisect(piece, lo - seconds) :])
+
+
+def _digest(*parts: object) -> str:
+    return sha256(repr(parts).encode()).hexdigest()
+
+
+class Coverage:
+    def __init__(self, ranges: Sequence[TimeRange]) -> None:
+        self.ranges = ranges
+        self.depth = max((time_range.depth for time_range in ranges), default=0)
+        self._parts = [part for time_range in ranges for part in time_range.parts]
+        self._pages: dict[tuple[int, int], list[int] | None] = {}
+
+    @cached_property
+    def digest(self) -> str:
+        return _digest(sorted(time_range.digest for time_range in self.ranges))
+
+    @cached_property
+    def landmarks(self) -> tuple[int, ...]:
+        return tuple({mark for part in self._parts for mark in part.landmarks})
+
+    def holding(self, instant: int) -> list[Lane]:
+        """The ranges that have a window open at the instant."""
+        if not self.stretch(instant)[0]:
+            return []
+        return [each.lane for each in self.ranges if next(each.overlapping(instant, instant + 1), None)]
+
+    def stretch(self, instant: int) -> tuple[bool, int]:
+        """Whether the instant is covered, and a later one up to which that stays so."""
+        for bits in _PAGE_BITS:
+            key = bits, instant >> bits
+            try:
+                edges = self._pages[key]
+            except KeyError:
+                if len(self._pages) > _MOST_PAGES:
+                    self._pages.clear()
+                edges = self._pages[key] = self._read_page(*key)
+            if edges is not None:
+                index = bisect(edges, instant)
+                return index % 2 == 1, edges[index] if index < len(edges) else (key[1] + 1) << bits
+        raise AssertionError("The smallest page is always read.")
+
+    def _read_page(self, bits: int, number: int) -> list[int] | None:
+        """Where cover begins and ends in turn, or None if the page is too crowded."""
+        most = None if bits == _PAGE_BITS[-1] else 64 + 8 * len(self._parts) + 2 ** (32 - bits)
+        spans = sorted(islice(self._spans(number << bits, (number + 1) << bits), most))
+        if len(spans) == most:
+            return None
+        edges: list[int] = []
+        for start, end in spans:
+            if edges and start <= edges[-1]:
+                edges[-1] = max(edges[-1], end)
+            else:
+                edges += start, end
+        return edges
+
+    def _spans(self, lo: int, hi: int) -> Iterator[Span]:
+        for part in self._parts:
+            reach = lo
+            for batch, length in part.between(lo - part.longest, hi):
+                for run, seconds in length.measure(batch):
+                    if run[-1] < lo:
+                        reach = max(reach, run[-1] + seconds)
+                    elif run.step <= seconds:
+                        yield run[0], run[-1] + seconds
+                    else:
+                        yield from ((start, start + seconds) for start in run[bisect(run, lo - seconds) :])
+            if reach > lo:
+                yield lo, reach

@@ -11,7 +11,7 @@ run: .venv/base
 
 test: .venv/dev
 	@sh infra/packages.sh test
-	$(BIN)/pytest $(PYTEST)
+	$(BIN)/pytest --no-fold-skipped $(PYTEST)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,0 +1,145 @@
+"""Faust's consumer, changed to commit an offset only when every record before it has been handled.
+
+Faust works its commits out from acknowledgements and guesses at gaps. It stalls behind aborted transactions,
+acknowledges records that it drops in a rebalance, and does not go back for them if nothing was committed yet.
+So a ledger notes each record as it is fetched, and commits come from that alone.
+
+This reaches into Faust and aiokafka, which is why both are pinned.
+"""
+
+import asyncio
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from aiokafka.consumer.fetcher import OffsetResetStrategy
+from aiokafka.errors import KafkaError
+from faust.transport.drivers import aiokafka as driver
+
+from tidebell_runtime.kafka.trouble import Trouble
+from tidebell_runtime.log import Record
+
+COMMIT_SECONDS = 4
+
+
+class Ledger:
+    """Reading always starts at a committed offset, so all before a position is either handled or owed here."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._positions: dict[int, int] = {}
+        self._owed: defaultdict[int, set[int]] = defaultdict(set)
+
+    def fetched(self, partition: int, offsets: Iterable[int], position: int) -> None:
+        with self._lock:
+            self._owed[partition].update(offsets)
+            self._positions[partition] = position
+
+    def handled(self, records: Iterable[Record]) -> None:
+        with self._lock:
+            for record in records:
+                self._owed[record.partition].discard(record.offset)
+
+    def rewound(self, partition: int, committed: int) -> None:
+        """Another replica has handled whatever was owed before `committed`."""
+        with self._lock:
+            self._owed[partition] = {offset for offset in self._owed[partition] if offset >= committed}
+            self._positions.pop(partition, None)
+
+    def safe(self) -> dict[int, int]:
+        """For each partition, the first offset that may not have been handled."""
+        with self._lock:
+            return {p: min(at, min(self._owed[p], default=at)) for p, at in self._positions.items()}
+
+
+class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
+    logger = driver.logger
+
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._isolation_level = "read_committed"  # Faust offers this only along with transactions of its own.
+        return consumer
+
+    async def _fetch_records(self, consumer: Any, *args: Any, **options: Any) -> Any:
+        fetched = await super()._fetch_records(consumer, *args, **options)
+        assignment = consumer._subscription.subscription.assignment
+        for tp in assignment.tps if assignment else ():
+            if (state := assignment.state_value(tp)).has_valid_position:
+                offsets = (record.offset for record in fetched.get(tp, ()))
+                self.consumer.ledger.fetched(tp.partition, offsets, state.position)
+        return fetched
+
+    async def seek_to_committed(self) -> Any:
+        return await self.call_thread(self._rewind)
+
+    async def _rewind(self) -> Any:
+        consumer = self._ensure_consumer()
+        committed = {tp: await consumer.committed(tp) for tp in consumer.assignment()}
+        for tp in committed.keys() & consumer.assignment():
+            if committed[tp] is None:
+                consumer._fetcher.request_offset_reset([tp], OffsetResetStrategy.EARLIEST)
+            else:
+                consumer.seek(tp, committed[tp])
+            self.consumer.ledger.rewound(tp.partition, committed[tp] or 0)
+        return committed
+
+    async def _commit(self, offsets: Mapping[Any, int]) -> bool:
+        """Faust would crash on a failure. It only means that more is read again after the next one."""
+        converted = {driver.ensure_aiokafka_TP(tp): offset for tp, offset in offsets.items()}
+        try:
+            await asyncio.wait_for(self._ensure_consumer().commit(converted), COMMIT_SECONDS)
+        except (KafkaError, TimeoutError) as error:
+            self.consumer.commit_trouble.note(error)
+            return False
+        self.consumer.commit_trouble.clear()
+        return True
+
+
+class Consumer(driver.Consumer):  # type: ignore[misc]
+    """For an app with one topic."""
+
+    logger = driver.logger
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self.ledger = Ledger()
+        self.commit_trouble = Trouble("matcher_commit")
+        self._committed: dict[Any, int] = {}
+        super().__init__(*args, **options)
+
+    def _new_consumer_thread(self) -> Any:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def group_failure(self) -> BaseException | None:
+        """After such an error aiokafka waits for it to be collected. Faust never does, and consumes no more."""
+        coordinator = getattr(self._thread._consumer, "_coordinator", None)
+        return coordinator._pending_exception if coordinator else None
+
+    async def _drain_messages(self, fetcher: Any) -> None:
+        """Without Faust's tracking of offsets, which drops records that are fetched a second time."""
+        with suppress(*self.consumer_stopped_errors):
+            while not (self.should_stop or fetcher.should_stop):
+                await asyncio.sleep(0)
+                async for _, message in self.getmany(timeout=1):
+                    await self.callback(message)
+
+    async def force_commit(self, *_: Any, **__: Any) -> bool:
+        safe = self.ledger.safe()
+        offsets = {tp: safe[tp.partition] for tp in self.assignment() if tp.partition in safe}
+        moved = dict(offsets.items() - self._committed.items())
+        if moved and await self._commit(moved):
+            self._committed |= moved
+            return True
+        return False
+
+    def ack(self, message: Any) -> bool:
+        self._unacked_messages.discard(message)
+        message.acked = True
+        return True
+
+    def on_buffer_full(self, tp: Any) -> None:
+        """The full queue holds the fetcher up by itself. Faust would also pause the partition, for a second."""
+
+    def verify_event_path(self, now: float, tp: Any) -> None:
+        """Faust would log an error for every partition that has been quiet for five minutes."""

@@ -1,0 +1,116 @@
+"""Messages wait in the `outbox` table, committed with the state that made them, until a relay has published them."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+import structlog
+
+from tidebell_contracts.topics import HISTORIES
+from tidebell_runtime import tables
+from tidebell_runtime.kafka.publisher import Publisher, check_size
+from tidebell_runtime.kafka.trouble import Trouble
+from tidebell_runtime.log import Message
+from tidebell_runtime.store import IDLE_IN_TRANSACTION_MS, Store, Transaction
+
+BATCH_ROWS = 5000
+BATCH_BYTES = 16 << 20
+POLL_SECONDS = 1
+
+# The lock ends with the transaction, which the server ends if the holder goes quiet or stops reading its answer.
+# A deletion lost in a crash only sends its rows again, so it need not wait for the disk.
+_LOCK = f"""
+    SELECT set_config('tcp_user_timeout', '{IDLE_IN_TRANSACTION_MS}', true),
+           set_config('synchronous_commit', 'off', true),
+           pg_advisory_xact_lock(hashtextextended('tidebell.relay.' || ?::text, 0))
+"""
+_OLDEST = """
+    SELECT number, (SELECT max(number) FROM outbox WHERE sender = ?), topic, key, value
+    FROM (
+        SELECT *, sum(octet_length(value)) OVER (ORDER BY number) - octet_length(value) AS bytes_before
+        FROM (SELECT * FROM outbox WHERE sender = ? ORDER BY number LIMIT ?) oldest
+    ) measured
+    WHERE bytes_before < ? ORDER BY number
+"""
+
+
+def stage(transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
+    """The caller holds the sender's turn. Numbers order the rows that are there, and start again when none is."""
+    for message in messages:
+        check_size(message)
+    last = transaction.one("SELECT max(number) FROM outbox WHERE sender = ?", sender) or 0
+    # History goes last here too, in case the relay's batch ends among these. PostgreSQL's text can't hold a NUL.
+    ordered = sorted(messages, key=lambda message: message.topic in HISTORIES)
+    rows = [(sender, n, m.topic, m.key.replace("\0", "\ufffd"), m.value) for n, m in enumerate(ordered, last + 1)]
+    transaction.insert(tables.outbox, rows)
+
+
+class Relay:
+    """Publishes one sender's rows, on its own thread. The replicas' relays take turns, a batch at a time."""
+
+    def __init__(self, store: Store, publisher: Publisher, sender: str) -> None:
+        self.trouble = Trouble("kafka_relay", sender=sender)
+        self._store, self._publisher, self._sender = store, publisher, sender
+        self._kicked = threading.Event()
+        self._closed = threading.Event()
+        self._lock = threading.Lock()
+        self._arrived: list[Callable[[], None]] = []
+        self._waiting: list[tuple[int, Callable[[], None]]] = []  # Each with the last row that it waits for.
+        threading.Thread(target=self._run, name=f"relay {sender}", daemon=True).start()
+
+    def kick(self) -> None:
+        self._kicked.set()
+
+    def when_published(self, then: Callable[[], None]) -> None:
+        with self._lock:
+            self._arrived.append(then)
+        self.kick()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.kick()
+
+    def _run(self) -> None:
+        while not self._closed.is_set():
+            self._kicked.clear()
+            with self._lock:
+                arrived = list(self._arrived)
+            try:
+                published, newest = self._relay_batch()
+            except Exception as error:
+                self.trouble.note(error)
+                self._closed.wait(POLL_SECONDS)
+                continue
+            self.trouble.clear()
+            with self._lock:
+                del self._arrived[: len(arrived)]
+            self._waiting += [(newest, then) for then in arrived]
+            self._release(published, emptied=published == newest)
+            if published == newest:
+                self._kicked.wait(POLL_SECONDS)  # Unkicked, it looks for rows that a dead replica left.
+
+    def _relay_batch(self) -> tuple[int, int]:
+        """The numbers of the last row published, and of the last that there was."""
+        with self._store.writing() as transaction:
+            transaction.run(_LOCK, self._sender)
+            rows = transaction.run(_OLDEST, self._sender, self._sender, BATCH_ROWS, BATCH_BYTES)
+            if not rows:
+                return 0, 0
+            last, newest = rows[-1][:2]
+            messages = [Message(*row[2:]) for row in rows]
+            # History must never speak of an event that the log lacks.
+            self._publisher.publish([message for message in messages if message.topic not in HISTORIES])
+            # Unseen until the commit. Done here, it shows that the lock is still held, and renews it.
+            transaction.run("DELETE FROM outbox WHERE sender = ? AND number <= ?", self._sender, last)
+            self._publisher.publish([message for message in messages if message.topic in HISTORIES])
+        return last, newest
+
+    def _release(self, published: int, emptied: bool) -> None:
+        waiting, self._waiting = self._waiting, []
+        for number, then in waiting:
+            if number > published and not emptied:
+                self._waiting.append((number, then))
+                continue
+            try:
+                then()
+            except Exception:
+                structlog.get_logger().exception("kafka_relay_callback_failed", sender=self._sender)

@@ -1,0 +1,57 @@
+"""Sending messages, and knowing that Kafka has them."""
+
+import time
+from collections.abc import Sequence
+
+from tidebell_contracts.topics import MAX_RECORD_BYTES
+from tidebell_runtime.kafka import clients
+from tidebell_runtime.kafka.settings import KafkaSettings
+from tidebell_runtime.log import Message
+
+HEADERS = [("content-type", b"application/cloudevents+json")]
+
+# Kafka counts the header and its own framing towards the limit.
+MAX_MESSAGE_BYTES = MAX_RECORD_BYTES - 256
+
+# Long enough for a dead broker's partitions to find a new leader.
+ACKNOWLEDGE_SECONDS = 8
+
+
+class TooLarge(ValueError):
+    """No retry can deliver this message."""
+
+
+def check_size(message: Message) -> None:
+    _, key, value = message
+    # No character takes more than four bytes, so few messages need encoding to be measured.
+    if (len(key) + len(value)) * 4 > MAX_MESSAGE_BYTES and (size := len((key + value).encode())) > MAX_MESSAGE_BYTES:
+        raise TooLarge(f"a message for {message.topic} has {size} bytes, and the limit is {MAX_MESSAGE_BYTES}")
+
+
+class Publisher:
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._prefix = settings.prefix
+        self._producers = clients.Pool(settings, clients.producer, clients.close_producer)
+
+    def publish(self, messages: Sequence[Message]) -> None:
+        """After Unreachable each partition holds the first so many of its messages, so all can be sent again.
+
+        That is why the wait here is shorter than the producer's own, which would drop one batch and send the next.
+        """
+        if not messages:
+            return
+        for message in messages:
+            check_size(message)
+        with self._producers.lend() as producer:
+            sent = [
+                producer.send(self._prefix + topic, value.encode(), key.encode(), HEADERS)
+                for topic, key, value in messages
+            ]
+            producer.flush(ACKNOWLEDGE_SECONDS)
+            deadline = time.monotonic() + ACKNOWLEDGE_SECONDS
+            for future in sent:  # The flush only logs a failure.
+                if not future.succeeded():
+                    future.get(max(0, deadline - time.monotonic()))
+
+    def close(self) -> None:
+        self._producers.close()

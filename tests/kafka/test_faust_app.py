@@ -1,0 +1,121 @@
+import signal
+import time
+
+from kafka import TopicPartition
+from kafka.admin import OffsetSpec
+
+from tests.kafka.helpers import eventually, numbered
+from tidebell_contracts.topics import EVENTS
+from tidebell_runtime.kafka.faust_consumer import Ledger
+from tidebell_runtime.kafka.publisher import MAX_MESSAGE_BYTES
+from tidebell_runtime.log import Message, Record
+
+
+def wait_until_committed(site):
+    eventually(lambda: site.log.lag(EVENTS, site.log.matcher_positions()) == 0)
+
+
+def test_the_ledger_never_passes_a_record_that_was_not_handled():
+    ledger = Ledger()
+    ledger.fetched(0, [0, 1, 7], position=9)
+    ledger.handled([Record(EVENTS, 0, offset, 0, None, b"") for offset in (0, 7)])
+    assert ledger.safe() == {0: 1}
+    ledger.rewound(0, committed=2)
+    ledger.fetched(0, [], position=9)
+    assert ledger.safe() == {0: 9}
+
+
+def test_every_kind_of_record_is_matched_and_committed(site, start_worker):
+    began = time.time()
+    worker = start_worker(site.environment)
+    expected = site.publish_as_others_do()
+    site.log.publish(
+        [Message(EVENTS, "l", "answer with too much"), Message(EVENTS, "l", "x" * (MAX_MESSAGE_BYTES - 1))]
+    )
+    wait_until_committed(site)
+
+    # Past the aborted record and the marker that end the partition.
+    with site.admin() as admin:
+        partition = TopicPartition(site.name(EVENTS), 0)
+        end = admin.list_partition_offsets({partition: OffsetSpec.LATEST})[partition].offset
+    eventually(lambda: site.log.matcher_positions()[0] == end)
+
+    matched = site.matched()
+    assert [found["bytes"] for found in matched if found["key"] == "l"] == [MAX_MESSAGE_BYTES - 1]
+    others = [(found["key"], found["value"].encode()) for found in matched if found["key"] != "l"]
+    assert sorted(others, key=str) == sorted(expected, key=str)
+    assert [found["headers"] for found in matched if found["key"] == "\ufffd"] == [["ce_id"]]
+    assert all(found["topic"] == EVENTS and found["time"] > began - 1 for found in matched)
+    assert "matcher_message_dropped" in worker.said("stderr")
+
+    worker.wait_for("healthy")
+    worker.process.send_signal(signal.SIGINT)
+    assert (worker.process.wait(30), worker.said("stdout")) == (0, "returned\n")
+
+
+def test_a_batch_that_fails_is_not_committed(site, start_worker):
+    worker = start_worker(site.environment)
+    (worker.folder / "unreachable").touch()
+    site.log.publish(numbered(EVENTS, 100))
+    worker.wait_for("the catalog is away")
+    worker.process.terminate()
+    assert (worker.process.wait(30), worker.said("stdout")) == (0, "returned\n")
+    assert site.log.lag(EVENTS, site.log.matcher_positions()) == 100
+
+    worker = start_worker(site.environment)
+    (worker.folder / "unreachable").touch()
+    worker.wait_for("the catalog is away")
+    (worker.folder / "unreachable").unlink()
+    wait_until_committed(site)
+    assert sorted(int(found["value"]) for found in site.matched()) == list(range(100))
+
+    (worker.folder / "raise").touch()
+    site.log.publish(numbered(EVENTS, 1))
+    assert worker.process.wait(30) == 1
+    assert "a fault in match" in worker.said("stderr")
+    assert site.log.lag(EVENTS, site.log.matcher_positions()) == 1
+
+
+def test_rebalances_and_kill_9_lose_nothing_and_keep_each_keys_order(site, start_worker):
+    site.log.publish(numbered(EVENTS, 20_000))
+    first = start_worker(site.environment)
+    (first.folder / "hang").touch()
+    eventually(lambda: first.said("hanging"))
+    # It joins while the first has fetched much and committed nothing.
+    second = start_worker(site.environment)
+    second.wait_for("joining")
+    time.sleep(1.5)
+    (first.folder / "hang").unlink()
+    second.wait_for("healthy")
+    first.wait_for("healthy")
+
+    (first.folder / "hanging").unlink()
+    (first.folder / "hang").touch()
+    site.log.publish(numbered(EVENTS, 2000, start=20_000))
+    eventually(lambda: first.said("hanging"))
+    first.process.kill()
+    wait_until_committed(site)
+
+    first_seen = list(dict.fromkeys(int(found["value"]) for found in site.matched()))
+    for key in range(16):
+        assert [n for n in first_seen if n % 16 == key] == list(range(key, 22_000, 16))
+
+
+def test_a_parked_group_coordinator_ends_the_process(site, start_worker):
+    worker = start_worker(site.environment)
+    worker.wait_for("healthy")
+    worker.process.send_signal(signal.SIGUSR1)
+    assert worker.process.wait(30) == 1
+    assert "matcher_stalled" in worker.said("stderr")
+    assert "GroupAuthorizationFailedError" in worker.said("stderr")
+    assert "Crashed" not in worker.said("stderr")
+
+
+def test_waiting_events_with_no_progress_are_reported_and_then_end_the_process(site, start_worker):
+    worker = start_worker(site.environment | {"STALL_SECONDS": "5"})
+    worker.wait_for("healthy")
+    (worker.folder / "hang").touch()
+    site.log.publish(numbered(EVENTS, 1))
+    worker.wait_for("no progress")
+    assert worker.process.wait(30) == 1
+    assert "matcher_stalled" in worker.said("stderr")

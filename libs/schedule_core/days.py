@@ -1,6 +1,7 @@
 """Which days a rule falls on. Days are numbered from 1970-01-01, and months from January of the year 0."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
@@ -19,7 +20,8 @@ ANY_DAY, WORKING_DAYS, WEEKEND = (0, 1, 2, 3, 4, 5, 6), (0, 1, 2, 3, 4), (5, 6)
 _MOST_EMPTY_MONTHS = 500
 
 
-class Cycle(NamedTuple):
+@dataclass(slots=True)
+class Cycle:
     """The numbers `anchor + k * period + offset`. It serves for days and for months."""
 
     anchor: int
@@ -27,7 +29,7 @@ class Cycle(NamedTuple):
     offsets: tuple[int, ...] = (0,)
 
     def __call__(self, first: int, last: int) -> Iterator[int]:
-        anchor, period, offsets = self
+        anchor, period, offsets = self.anchor, self.period, self.offsets
         for base in range(first - (first - anchor) % period, last + 1, period):
             for offset in offsets:
                 if first <= base + offset <= last:

@@ -11,15 +11,16 @@ from zoneinfo import ZoneInfo
 from .clock import DAY, HOUR, MINUTE, clock_of
 
 _LONGEST = 1000 * 366 * DAY
-_UNITS: dict[str, tuple[int, Fraction | int]] = {
+# Each unit in calendar days and in milliseconds.
+_UNITS = {
     spelling: size
     for spellings, size in {
         "w wk wks week weeks": (7, 0),
         "d day days": (1, 0),
-        "h hr hrs hour hours": (0, HOUR),
-        "m min mins minute minutes": (0, MINUTE),
-        "s sec secs second seconds": (0, 1),
-        "ms millisecond milliseconds": (0, Fraction(1, 1000)),
+        "h hr hrs hour hours": (0, 1000 * HOUR),
+        "m min mins minute minutes": (0, 1000 * MINUTE),
+        "s sec secs second seconds": (0, 1000),
+        "ms millisecond milliseconds": (0, 1),
     }.items()
     for spelling in spellings.split()
 }
@@ -77,7 +78,7 @@ def _parse(written: str) -> Duration:
     if not parts or _PART.sub("", text) or any(unit not in _UNITS for _, unit in parts):
         raise ValueError(f"{written!r} is not a duration. Write it like 90s, 1h30m or 2d; the units are s, m, h, d, w.")
     days = sum(Fraction(count) * _UNITS[unit][0] for count, unit in parts)
-    seconds = sum(Fraction(count) * _UNITS[unit][1] for count, unit in parts)
+    seconds = sum(Fraction(count) * _UNITS[unit][1] / 1000 for count, unit in parts)
     if days % 1:
         raise ValueError(f"{written!r} is not a whole number of calendar days. Write it in hours.")
     if days * DAY + seconds > _LONGEST:

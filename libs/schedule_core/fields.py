@@ -65,9 +65,7 @@ def choice(what: str, names: Iterable[str], aliases: Mapping[str, str] | None = 
 
 def whole(low: int, high: int) -> Field:
     def read(value: object) -> int:
-        match = re.fullmatch(
-            r"([-+]?\d{1,12})(?:\.0+|st|nd|rd|th)?", word(value) if value is None else str(value).strip()
-        )
+        match = re.fullmatch(r"([-+]?\d{1,12})(?:\.0+|st|nd|rd|th)?", str(value).strip())
         if not match or not low <= int(match[1]) <= high:
             raise ValueError(f"Expected a whole number from {low} to {high:,}, found {shown(value)}.")
         return int(match[1])

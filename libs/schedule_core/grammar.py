@@ -60,9 +60,13 @@ def _until(value: object) -> Moment | str:
     return _moment(value) if has_date else format_time(parse_time(value) % DAY)
 
 
+def _not_empty(items: list[Any]) -> list[Any]:
+    if not items:
+        raise ValueError("With this list empty, nothing could ever fire. Fill it, or leave the key out.")
+    return items
+
+
 def _times(times: list[str]) -> list[str] | str:
-    if not times:
-        raise ValueError("Give at least one time.")
     return sorted(set(times)) if len(set(times)) > 1 else times[0]
 
 
@@ -142,8 +146,6 @@ def _distinct(refs: list[Ref]) -> list[Ref]:
 
 
 def _edges(edges: list[str]) -> list[str]:
-    if not edges:
-        raise ValueError("Give start, end or both.")
     return [edge for edge in ("start", "end") if edge in edges]
 
 
@@ -188,7 +190,9 @@ _RECURRENCES = {
     "cron": text(lambda value: parse_cron(str(value)).text).about("Five fields; 0 and 7 are Sunday."),
     "quartz": text(lambda value: parse_quartz(str(value)).text).about("Six or seven fields; 1 is Sunday."),
     "rrule": text(lambda value: parse_rrule(str(value)).text).about("RFC 5545, with 'starts' as DTSTART."),
-    "at": mapping_or(_STEPS.then(_steps), many(_TIME, commas=True).then(_times)).about("A time, several, or steps."),
+    "at": mapping_or(_STEPS.then(_steps), many(_TIME, commas=True).then(_not_empty).then(_times)).about(
+        "A time, several, or steps."
+    ),
 }
 _LENGTHS = {
     "duration": text(_seconds).about("How long each window lasts."),
@@ -199,7 +203,7 @@ _BESIDE = {
     "starts": _MOMENT.about("The first date, or date and time."),
     "ends": _MOMENT.about("The last date, or date and time."),
     "except_at": many(_MOMENT).about("Dates, or dates and times, to leave out."),
-    "only_during": REFS.about("Timetables or ranges; an occurrence must be inside one."),
+    "only_during": REFS.then(_not_empty).about("Timetables or ranges; an occurrence must be inside one."),
     "not_during": REFS.about("Timetables or ranges; an occurrence must be inside none."),
     "if_blocked": choice("choice", ("skip", "next_day", "previous_day")).about("Where a blocked one goes.", "skip"),
     "time_zone": ZONE,
@@ -211,7 +215,12 @@ _POLICY = {
     "on_missed": choice("choice", ("latest", "all", "skip")).about("Which missed occurrences are raised."),
     "catch_up_limit": whole(1, 100_000).about("The most missed occurrences to raise.", 1000),
 }
-_EVENTS = many(choice("event", ("start", "end")), commas=True).then(_edges).about("Which edges.", ["start", "end"])
+_EVENTS = (
+    many(choice("event", ("start", "end")), commas=True)
+    .then(_not_empty)
+    .then(_edges)
+    .about("Which edges.", ["start", "end"])
+)
 _TIME_RANGES = _shorthand(record({"of": REFS, "events": _EVENTS}, ["of"]), "of", {"type": ["array", "string"]})
 
 SCHEDULE = record(

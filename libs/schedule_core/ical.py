@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from icalendar import Timezone
-from icalendar.parser import Contentlines
+from icalendar.parser import Contentline, Contentlines
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from .bodies import Body
@@ -24,6 +24,8 @@ from .times import Moment, date_of, format_time, parse_moment
 
 MAX_BYTES = 16 * 2**20
 UNTITLED = "Untitled"
+
+_split_lines: Callable[[str], list[Contentline]] = Contentlines.from_ical
 
 # Each property's name, with the parameters and the value of every line that has it.
 Component = dict[str, list[tuple[Any, str]]]
@@ -86,7 +88,7 @@ class _Export:
         self._home = _named_clock(_value(self._calendar, "X-WR-TIMEZONE"))
 
     def _parse(self, text: str) -> None:
-        lines = [line for line in Contentlines.from_ical(text.strip()) if line.strip()]
+        lines = [line for line in _split_lines(text.strip()) if line.strip()]
         if not lines or lines[0].strip().upper() != "BEGIN:VCALENDAR":
             raise ValueError("This is not an iCalendar file: it does not begin with BEGIN:VCALENDAR.")
         nesting: list[tuple[Component, int]] = []
@@ -190,7 +192,7 @@ class _Export:
     def _matching_clock(self, name: str) -> Clock:
         """An IANA zone that keeps the same time as the file's own VTIMEZONE, in the year of its newest event."""
         if name in self._zone_texts:
-            described = Timezone.from_ical(self._zone_texts[name]).to_tz(lookup_tzid=False)
+            described = cast(Timezone, Timezone.from_ical(self._zone_texts[name])).to_tz(lookup_tzid=False)
             newest = max(parse_moment(_value(each, "DTSTART")).wall for each in self._events if "DTSTART" in each)
             noons = [day * DAY + DAY // 2 for day in range(newest // DAY, min(newest // DAY + 366, LAST // DAY))]
             offsets = [

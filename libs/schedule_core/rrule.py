@@ -1,7 +1,7 @@
 """RFC 5545 recurrence rules. dateutil walks from DTSTART to reach today; this computes any day directly."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import cache, lru_cache
 from itertools import groupby
@@ -192,12 +192,13 @@ def _by_periods(rule: RRule, start: int) -> Plan:
     """Yearly to daily rules. Days that the interval or BYSETPOS drops come with no times."""
     days = _matching_days(rule)
     times = times_of(rule.by["BYHOUR"], rule.by["BYMINUTE"], rule.by["BYSECOND"])
-    period, longest = {
+    periods: dict[str, tuple[Callable[[int], int], int]] = {
         "YEARLY": (lambda day: month_of(day) // 12, 366),
         "MONTHLY": (month_of, 31),
         "WEEKLY": (lambda day: (day + weekday_of(0) - rule.week_starts) // 7, 7),
         "DAILY": (int, 1),
-    }[rule.frequency]
+    }
+    period, longest = periods[rule.frequency]
     first_period = period(start // DAY)
 
     def every_time(first: int, last: int) -> Iterator[tuple[int, Times]]:
@@ -222,7 +223,7 @@ def _by_periods(rule: RRule, start: int) -> Plan:
 
 
 def _by_time_steps(rule: RRule, start: int) -> Plan:
-    """Hourly to secondly rules, which step on the clock's face. A day's times depend only on where its first step is."""
+    """Hourly to secondly rules, which step on the clock's face. A day's times depend only on its first step."""
     days, unit = _matching_days(rule), WITHIN_A_DAY[rule.frequency]
     step = unit * rule.interval
     fields = [(rule.by.get("BYHOUR", range(24)), HOUR)]

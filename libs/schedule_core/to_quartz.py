@@ -15,7 +15,7 @@ from .times import MONTHS, date_of, day_number, parse_moment, parse_time
 
 _EXPRESSIBLE = {*POLICY_KEYS, *RECURRENCES, "at", "time_zone"} - {"rrule"}
 # The years whose clock changes stand for a zone's present law. Fixed, so that the answer is the same on any day.
-_PRESENT_LAW = tuple(day_number(date(year, 1, 1)) * DAY for year in (2026, 2040))
+_PRESENT_LAW = day_number(date(2027, 1, 1)) * DAY, day_number(date(2041, 1, 1)) * DAY
 
 
 def to_quartz(body: Body, clock: Clock) -> str | None:

@@ -62,6 +62,9 @@ class Log(Protocol):
     def lag(self, topic: str, positions: Positions) -> int:
         """How many records lie past `positions`."""
 
+    def matcher_positions(self) -> Positions:
+        """How far the matcher has read the events, where the log keeps that rather than the `turns` table."""
+
     def trouble(self) -> str | None:
         """Why messages are not moving, if they are not."""
 

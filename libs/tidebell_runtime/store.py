@@ -25,7 +25,8 @@ class Unavailable(Exception):
 class Transaction:
     """Statements go straight to the driver, because SQLAlchemy's cost per row would be most of a batch.
 
-    They are written once for both databases, with `?` for a value and `IN (*)` for a list of values.
+    They are written once for both databases, with `?` for a value, `IN (*)` for a list of values,
+    and `EACH(*)` for a list of texts as a table with the column `value`.
     """
 
     def __init__(self, cursor: Any) -> None:
@@ -50,7 +51,7 @@ class Transaction:
 class _Sqlite(Transaction):
     def run(self, sql: str, *values: Any) -> list[Row]:
         if "(*)" in sql:
-            sql = sql.replace("IN (*)", "IN (SELECT value FROM json_each(?))")
+            sql = sql.replace("IN (*)", "IN (SELECT value FROM json_each(?))").replace("EACH(*)", "json_each(?)")
             values = tuple(orjson.dumps(v).decode() if isinstance(v, list) else v for v in values)
         rows: list[Row] = self._cursor.execute(sql, values).fetchall()
         return rows
@@ -90,7 +91,9 @@ def _names(columns: Any) -> str:
 def _on_conflict(table: sa.Table, replace: bool) -> str:
     if not replace:
         return ""
-    updates = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in table.columns if not c.primary_key)
+    # Setting a column costs an update of its indexes even when the value stays.
+    changing = [column.name for column in table.columns if not column.primary_key and not column.info.get("fixed")]
+    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in changing)
     return f" ON CONFLICT ({_names(table.primary_key)}) DO " + (f"UPDATE SET {updates}" if updates else "NOTHING")
 
 
@@ -108,7 +111,8 @@ def _sqlite_delete(table: sa.Table) -> str:
 
 @lru_cache(maxsize=512)
 def _postgres_statement(sql: str) -> str:
-    return sql.replace("IN (*)", "= ANY(?)").replace("?", "%s")
+    each = "(SELECT unnest(?::text[]) AS value)"
+    return sql.replace("IN (*)", "= ANY(?)").replace("EACH(*)", each).replace("?", "%s")
 
 
 def _postgres_rows(columns: Any) -> str:

@@ -19,6 +19,16 @@ turns = sa.Table(
     sa.Column("taken_at", sa.Double, nullable=False),
 )
 
+answers = sa.Table(
+    "answers",
+    metadata,
+    sa.Column("command_id", Text, primary_key=True),
+    sa.Column("service", Text, nullable=False),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+    sa.Column("subject", Text, nullable=False),
+    sa.Column("answer", Text, nullable=False),
+)
+
 log = sa.Table(
     "log",
     metadata,

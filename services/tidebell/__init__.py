@@ -1,0 +1,1 @@
+"""Tidebell: the command line, the Python client, and the wiring of the services."""

@@ -1,0 +1,1 @@
+"""The API and the console. They read the services' tables, and change things only by publishing."""

@@ -1,0 +1,1 @@
+"""The matcher: judges each event by named events and triggers, and says which work items it starts."""

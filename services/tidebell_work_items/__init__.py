@@ -1,0 +1,1 @@
+"""The work-item service: runs workflows step by step, and resumes their waits."""

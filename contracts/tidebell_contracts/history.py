@@ -1,0 +1,54 @@
+"""What the two history topics share, and the dead letters."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+Fact = TypeVar("Fact")
+
+SCHEDULE = "Schedule.History"
+WORK_ITEM = "WorkItem.History"
+DEAD_LETTER = "Tidebell.DeadLetter"
+
+
+@dataclass
+class History(Generic[Fact]):
+    """What happened to the message's subject at one instant.
+
+    `sequence` counts a topic's records from 1 with no gaps, so a reader drops any that it has seen.
+    The last record of a transaction has `positions`, the offsets of the commands that come next, and `catalog`,
+    the last apply that the service has wholly acted on.
+    """
+
+    sequence: int
+    at: float
+    facts: list[Fact]
+    positions: dict[int, int] | None = None
+    catalog: int | None = None
+
+
+@dataclass
+class Answered:
+    """The outcome of a person's command."""
+
+    command_id: str
+    command: str
+    actor: str
+    reason: str
+    accepted: bool
+    message: str
+    result: dict[str, Any] = field(default_factory=dict)
+    fact: Literal["answered"] = "answered"
+
+
+@dataclass
+class DeadLetter:
+    """A message that could not be read or acted on. `value` and the headers' values are in base64."""
+
+    topic: str
+    partition: int
+    offset: int
+    key: str | None
+    value: str
+    headers: list[tuple[str, str]]
+    cut: bool
+    reason: str

@@ -1,0 +1,207 @@
+"""The filter language of named events, triggers and waits."""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, get_type_hints
+
+import re2
+
+from schedule_core import Problem, did_you_mean
+from tidebell_catalog.problems import Path, noting, refuse_any, unknown
+from tidebell_contracts import events
+from tidebell_contracts.definitions import event_type
+from tidebell_contracts.times import instant_of
+
+GROUPS = ("all", "any", "none")
+ABSENT = object()
+_ORDERS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "at_most": operator.le}
+_OPERATORS = ("equals", "not_equals", "in", "contains", "starts_with", "ends_with", "matches", *_ORDERS, "exists")
+_NAMES = ("schedule_name", "time_range_name", "timetable_name", "workflow", "step")
+_ATTRIBUTES = {kind: tuple(get_type_hints(shape)) for kind, shape in events.DATA.items()}
+
+
+@dataclass(slots=True)
+class Clause:
+    attribute: str
+    operator: str
+    operand: Any
+    path: Path = field(default=(), compare=False)
+
+    def passes(self, data: Mapping[str, Any]) -> bool:
+        value, operand = look_up(data, self.attribute), self.operand
+        if self.operator == "exists":
+            return (value is not ABSENT) is operand
+        match self.operator, value:
+            case "equals", _:
+                return _same(value, operand)
+            case "in", _:
+                return any(_same(value, option) for option in operand)
+            case "not_equals", _:
+                comparable = _kind(value) is _kind(operand) or (operand is None and value is not ABSENT)
+                return comparable and value != operand
+            case "contains", list():
+                return any(_same(element, operand) for element in value)
+            case "contains", str():
+                return isinstance(operand, str) and operand in value
+            case "starts_with", str():
+                return value.startswith(operand)
+            case "ends_with", str():
+                return value.endswith(operand)
+            case "matches", str():
+                return _pattern(operand).search(value) is not None
+        if self.operator not in _ORDERS or _kind(value) is not _kind(operand):
+            return False
+        try:
+            pair = (instant_of(value), instant_of(operand)) if isinstance(value, str) else (value, operand)
+        except ValueError:
+            return False
+        return bool(_ORDERS[self.operator](*pair))
+
+    def verdict(self, known: Mapping[str, Any]) -> bool | None:
+        return self.passes(known) if self.attribute in known else None
+
+    def dump(self) -> dict[str, Any]:
+        return {self.attribute: {self.operator: self.operand}}
+
+
+@dataclass(slots=True)
+class Group:
+    kind: str
+    members: list["Clause | Group"]
+
+    def passes(self, data: Mapping[str, Any]) -> bool:
+        results = (member.passes(data) for member in self.members)
+        return all(results) if self.kind == "all" else any(results) is (self.kind == "any")
+
+    def verdict(self, known: Mapping[str, Any]) -> bool | None:
+        """Whether it passes, given some attributes only; None if that depends on the others."""
+        verdicts = [member.verdict(known) for member in self.members]
+        if self.kind == "all":
+            return False if False in verdicts else None if None in verdicts else True
+        found = True if True in verdicts else None if None in verdicts else False
+        return found if found is None or self.kind == "any" else not found
+
+    def dump(self) -> dict[str, Any]:
+        """As a filter in which every operand stands under its operator, and so can't be taken for one."""
+        return {self.kind: [member.dump() for member in self.members]}
+
+    def clauses(self, within: tuple[str, ...] = GROUPS) -> Iterator[Clause]:
+        if self.kind in within:
+            for member in self.members:
+                yield from member.clauses(within) if isinstance(member, Group) else [member]
+
+    def named(self, attribute: str) -> list[tuple[Path, Any]]:
+        """The values that the filter asks the attribute to have, under `equals` or `in`."""
+        return [
+            (clause.path, value)
+            for clause in self.clauses(("all", "any"))
+            if clause.attribute == attribute and clause.operator in ("equals", "in")
+            for value in (clause.operand if isinstance(clause.operand, list) else [clause.operand])
+        ]
+
+
+def parse(body: Mapping[str, Any], later: Callable[[Any], bool] = lambda _: False) -> Group:
+    """`later` picks out the operands that are expressions, which can only be judged once they have values."""
+    parser = _Parser(body.get("type"), later)
+    members = [parser.group(kind, body[kind], (kind,)) for kind in GROUPS if body.get(kind) is not None]
+    refuse_any(parser.problems)
+    return Group("all", list(members))
+
+
+def look_up(data: Mapping[str, Any], attribute: str) -> Any:
+    value = data.get(attribute, ABSENT)
+    cut = -1
+    # A key may have dots of its own, as Kubernetes labels do.
+    while value is ABSENT and (cut := attribute.find(".", cut + 1)) >= 0:
+        if isinstance(inner := data.get(attribute[:cut]), dict):
+            value = look_up(inner, attribute[cut + 1 :])
+    return value
+
+
+class _Parser:
+    def __init__(self, kind: str | None, later: Callable[[Any], bool]) -> None:
+        self.attributes = _ATTRIBUTES.get(kind or "")
+        self.kind = kind
+        self.later = later
+        self.problems: list[Problem] = []
+
+    def group(self, kind: str, value: Any, path: Path) -> Group:
+        if isinstance(value, list):
+            members: list[Clause | Group] = [
+                Group("all", self.members(mapping, (*path, index))) for index, mapping in enumerate(value)
+            ]
+        else:
+            members = self.members(value, path)
+        if kind == "any" and not value:
+            self.problems.append(Problem(path, "is empty, so no event can pass"))
+        return Group(kind, members)
+
+    def members(self, mapping: Any, path: Path) -> list[Clause | Group]:
+        if not isinstance(mapping, dict):
+            self.problems.append(Problem(path, "should be a mapping of attributes to values, or a list of such"))
+            return []
+        members: list[Clause | Group] = []
+        for key, value in mapping.items():
+            with noting(self.problems, *path, key):
+                here = (*path, key)
+                members.append(self.group(key, value, here) if key in GROUPS else self.attribute(key, value, here))
+        return members
+
+    def attribute(self, name: str, value: Any, path: Path) -> Clause | Group:
+        if self.attributes and name not in self.attributes:
+            raise ValueError(unknown(f"{self.kind} attribute", name, self.attributes))
+        if isinstance(value, list) or value == {}:
+            raise ValueError("say what is meant: {in: […]} for one of several values, or {equals: …}")
+        tests = value if isinstance(value, dict) else {"equals": value}
+        clauses: list[Clause | Group] = [Clause(name, op, self.operand(name, op, v), path) for op, v in tests.items()]
+        return clauses[0] if len(clauses) == 1 else Group("all", clauses)
+
+    def operand(self, attribute: str, name: str, operand: Any) -> Any:
+        if name not in _OPERATORS:
+            hint = did_you_mean(name, _OPERATORS) or f" For a nested attribute, write {attribute}.{name}."
+            raise ValueError(f"{name!r} is not an operator.{hint}")
+        if name == "in" and isinstance(operand, list):
+            return [self.operand(attribute, "equals", option) for option in operand]
+        if self.later(operand):
+            return operand
+        if name in ("equals", "not_equals") and self.attributes and operand is not None:
+            if attribute == "event_type":
+                return event_type(operand)
+            return str(operand) if attribute in _NAMES else operand
+        if name in ("starts_with", "ends_with", "matches"):
+            if _kind(operand) not in (str, float):
+                raise ValueError(f"{name} takes text")
+            if name == "matches":
+                _pattern(str(operand))
+            return str(operand)
+        if name == "in":
+            raise ValueError("in takes a list")
+        if name == "exists" and not isinstance(operand, bool):
+            raise ValueError("exists takes true or false")
+        if name in _ORDERS and _kind(operand) is not float:
+            try:
+                instant_of(str(operand))
+            except ValueError:
+                raise ValueError(f"{name} takes a number, or a time such as 2027-01-29T22:00:00Z") from None
+        return operand
+
+
+def _kind(value: Any) -> type:
+    return float if type(value) is int else type(value)
+
+
+def _same(value: Any, operand: Any) -> bool:
+    return bool(value == operand) and isinstance(value, bool) is isinstance(operand, bool)
+
+
+@lru_cache(maxsize=1024)
+def _pattern(text: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(text, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        raise ValueError(f"{text[:100]!r} is not an RE2 pattern: {cause}") from None

@@ -1,0 +1,158 @@
+"""The shell that the services share: take a turn, read commands, and keep one bad input from stopping the rest."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import structlog
+
+from tidebell_contracts import envelope
+from tidebell_contracts.commands import Command, Request, command_in
+from tidebell_contracts.history import Answered
+from tidebell_runtime.clock import Clock
+from tidebell_runtime.definitions import Definitions
+from tidebell_runtime.log import Log, Record, Unreachable
+from tidebell_runtime.messages import dead_letter
+from tidebell_runtime.store import Store, Unavailable
+from tidebell_runtime.turn import HEARTBEAT_SECONDS, Turn
+
+logger = structlog.get_logger()
+
+BATCH = 500
+# How soon a replica takes over the timers and steps of one that died.
+POLL_SECONDS = 0.5
+
+Duty = Callable[[Turn, int], bool]
+"""Handles up to so many inputs of one kind, and says whether more are ready."""
+
+
+class Runtime(NamedTuple):
+    store: Store
+    log: Log
+    definitions: Definitions
+    clock: Clock
+
+
+class Service:
+    NAME: ClassVar[str]
+    SOURCE: ClassVar[str]
+    READS: ClassVar[str]
+    HISTORY: ClassVar[tuple[str, str] | None] = None
+    """Its topic, and the type of its messages."""
+
+    def __init__(self, runtime: Runtime, wake: Callable[[], None]) -> None:
+        self.store, self.log, self.definitions, self.clock = runtime
+        self.catalog = self.definitions.catalog
+        self.wanted = True
+        self.due = math.inf
+        self._wake = wake
+        self._inbox = self.log.follow(self.READS, self.want)
+        self._applies = self.definitions.follow(self.want)
+        self._reading_backlog_until: float | None = self.clock()
+
+    def duties(self) -> Sequence[Duty]:
+        raise NotImplementedError
+
+    def begin(self, turn: Turn) -> None:
+        """Before the duties."""
+
+    def finish(self, turn: Turn) -> None:
+        """After the duties, within the transaction."""
+
+    def forget(self) -> None:
+        """A turn failed, so whatever is in memory may be ahead of the tables."""
+
+    def drain(self) -> None:
+        """Start no more work that a stop would interrupt."""
+
+    @property
+    def busy(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        """After the last turn."""
+
+    def want(self) -> None:
+        self.wanted = True
+        self._wake()
+
+    def take_turn(self) -> None:
+        self.wanted = False
+        if self._try(self.duties(), BATCH)[1] is None:
+            return
+        for duty in self.duties():
+            for _ in range(BATCH):
+                more, error = self._try([duty], 1)
+                if error and (error := self._try([duty], 1, f"{type(error).__name__}: {error}"[:500])[1]):
+                    raise error
+                if not more:
+                    break
+        self.wanted = True
+
+    def take(self, turn: Turn, limit: int) -> list[Record]:
+        """The next records of the service's topic. The turn's positions move past them."""
+        records = self._inbox.take(turn.transaction, turn.positions, limit)
+        for record in records:
+            turn.positions[record.partition] = record.offset + 1
+        # At start a feed may not have fetched anything yet, and timers must not overtake what waits in it.
+        if (until := self._reading_backlog_until) is not None and (
+            (records and records[-1].time >= until) or not self.log.lag(self.READS, turn.positions)
+        ):
+            self._reading_backlog_until = None
+        if len(records) == limit or self._reading_backlog_until is not None:
+            turn.horizon = min(turn.now, records[-1].time if records else -math.inf)
+            turn.due = min(turn.due, turn.now + (0 if records else 0.05))
+        if turn.fault:
+            turn.messages += [dead_letter(record, turn.fault, self.SOURCE, turn.now) for record in records]
+            return []
+        return records
+
+    def commands(self, turn: Turn, records: list[Record]) -> list[tuple[str, Command]]:
+        """With their ids, leaving out the unreadable ones and the requests that were answered before."""
+        found = {}
+        for record in records:
+            try:
+                message = envelope.decode(record.value)
+                command = command_in(message, self.READS)
+                if not self.definitions.has(version := getattr(command, "catalog", 0)):
+                    raise envelope.Unreadable(f"it names apply {version}, which the log does not hold")
+                found.setdefault(message["id"], command)
+            except envelope.Unreadable as error:
+                turn.messages.append(dead_letter(record, str(error), self.SOURCE, turn.now))
+        if requests := [command_id for command_id, command in found.items() if isinstance(command, Request)]:
+            for (answered,) in turn.transaction.run("SELECT command_id FROM answers WHERE command_id IN (*)", requests):
+                del found[answered]
+        return list(found.items())
+
+    def _try(self, duties: Sequence[Duty], limit: int, fault: str | None = None) -> tuple[bool, Exception | None]:
+        try:
+            return self._turn(duties, limit, fault), None
+        except Exception as error:
+            self.forget()
+            if isinstance(error, Unavailable | Unreachable):
+                raise
+            logger.exception("turn_failed", service=self.NAME)
+            return True, error
+
+    def _turn(self, duties: Sequence[Duty], limit: int, fault: str | None) -> bool:
+        with self.store.writing() as transaction:
+            turn = Turn(transaction, self.NAME, self.clock, shared=self.store.shared)
+            turn.fault = fault
+            self.definitions.poll(self._applies, transaction)
+            if not self.definitions.has(turn.catalog):
+                raise Unreachable(f"the tables follow apply {turn.catalog}, which this log does not hold")
+            self.begin(turn)
+            more = [duty(turn, limit) for duty in duties]
+            self.finish(turn)
+            if self.HISTORY:
+                turn.messages += turn.history(*self.HISTORY, self.SOURCE)
+            self.log.stage(transaction, self.NAME, turn.messages)
+            turn.save()
+        self.due = min(turn.due, turn.now + (POLL_SECONDS if self.store.shared else HEARTBEAT_SECONDS))
+        if any(more):
+            self.wanted = True
+        return any(more)
+
+
+def answer(command_id: str, request: Request, accepted: bool, message: str, **result: Any) -> Answered:
+    return Answered(command_id, request.TYPE, request.actor, request.reason, accepted, message, result)

@@ -1,0 +1,3 @@
+from tidebell.cli import main
+
+main()

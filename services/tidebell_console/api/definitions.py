@@ -1,0 +1,109 @@
+"""Applies, rollbacks and revisions."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from tidebell_catalog import plans
+from tidebell_catalog.normalize import normalize
+from tidebell_console.access import Actor
+from tidebell_console.api.common import MAX_PAGE, Asking, Latest, Name, Paged, System
+from tidebell_console.changes.applying import apply
+from tidebell_console.errors import BadInput
+from tidebell_console.reading import system as reading
+from tidebell_contracts import api
+from tidebell_contracts.applies import Kind
+from tidebell_contracts.envelope import MAX_DEPTH, too_deep
+
+router = APIRouter(tags=["definitions"])
+
+
+class Planning(Asking):
+    dry_run: bool = False
+
+
+class Applying(Planning):
+    definitions: dict[str, Any] = Field({}, description="As in a definitions file. iCal content must be inline.")
+    delete: list[tuple[Kind, Name]] = []
+    now: bool = Field(False, description="Put edits to schedules that are in use in force at once.")
+    prune: bool = Field(False, description="Delete every definition that is not given here.")
+    origin: Literal["files", "console"] = "files"
+
+
+class RollingBack(Planning):
+    version: int
+
+
+class Retiring(Planning):
+    workflow: Name
+
+
+class Promoting(Retiring):
+    revision: int | None = Field(None, description="The newest if absent.")
+
+
+@router.post("/applies")
+def apply_definitions(body: Applying, system: System, actor: Actor) -> api.Applied:
+    """Adds and changes definitions, all or none, and returns once they are in force."""
+    if too_deep(body.definitions):
+        raise BadInput(f"the definitions nest more than {MAX_DEPTH} levels deep")
+    wanted = normalize(body.definitions, standing=system.definitions.catch_up().latest.body)
+    if body.prune and not wanted:
+        raise BadInput("there are no definitions here, so pruning would delete them all")
+    return apply(
+        system,
+        lambda view: plans.plan_apply(
+            view, wanted, now=body.now, prune=body.prune, delete=body.delete, origin=body.origin
+        ),
+        "apply",
+        actor,
+        body.reason,
+        dry_run=body.dry_run,
+    )
+
+
+@router.get("/applies")
+def list_applies(
+    view: Latest,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
+    cursor: Annotated[int | None, Query(ge=1)] = None,
+) -> api.Page[api.ApplyRecord]:
+    return reading.applies(view, limit, cursor)
+
+
+@router.post("/rollback")
+def roll_back(body: RollingBack, system: System, actor: Actor) -> api.Applied:
+    """A new apply that makes every definition what it was after an earlier one."""
+    action = f"rollback to {body.version}"
+    return apply(
+        system, lambda v: plans.plan_rollback(v, body.version), action, actor, body.reason, dry_run=body.dry_run
+    )
+
+
+@router.get("/definitions")
+def export(view: Latest) -> dict[str, Any]:
+    """What is in force, in the form of a definitions file."""
+    return {str(kind): bodies for kind, bodies in plans.exported(view).items()}
+
+
+@router.get("/workflows")
+def list_workflows(view: Latest, paging: Paged) -> api.Page[api.Workflow]:
+    return reading.workflows(view, paging)
+
+
+@router.post("/workflows/promote")
+def promote(body: Promoting, system: System, actor: Actor) -> api.Applied:
+    name, revision = body.workflow, body.revision
+    action = f"promote {name}"
+    return apply(
+        system, lambda v: plans.plan_promote(v, name, revision), action, actor, body.reason, dry_run=body.dry_run
+    )
+
+
+@router.post("/workflows/retire")
+def retire(body: Retiring, system: System, actor: Actor) -> api.Applied:
+    name = body.workflow
+    return apply(
+        system, lambda v: plans.plan_retire(v, name), f"retire {name}", actor, body.reason, dry_run=body.dry_run
+    )

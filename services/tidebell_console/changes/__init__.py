@@ -1,0 +1,1 @@
+"""Everything that changes the system, each by publishing a message."""

@@ -1,0 +1,46 @@
+"""Publishes other people's events."""
+
+from collections.abc import Sequence
+
+import orjson
+
+from schedule_core import Problem
+from tidebell_catalog.problems import refuse_any
+from tidebell_contracts import topics
+from tidebell_contracts.envelope import MAX_EVENT_BYTES, CloudEvent, Unreadable, decode_event
+from tidebell_contracts.events import is_ours
+from tidebell_contracts.ids import event_uid
+from tidebell_runtime.log import Message
+from tidebell_runtime.service import Runtime
+
+MAX_PROBLEMS = 10
+
+
+def emit(runtime: Runtime, values: Sequence[bytes]) -> int:
+    """All of them or none. A problem's `line` counts the values from 1."""
+    version, messages, problems = runtime.definitions.catch_up().version, [], []
+    for line, value in enumerate(values, 1):
+        try:
+            if value.strip() and (message := _message(runtime, decode_event(value), version)):
+                messages.append(message)
+        except Unreadable as error:
+            problems.append(Problem((), str(error), line=line))
+            if len(problems) == MAX_PROBLEMS:
+                break
+    refuse_any(problems)
+    runtime.log.publish(messages)
+    return sum(1 for value in values if value.strip())
+
+
+def _message(runtime: Runtime, event: CloudEvent, version: int) -> Message | None:
+    if is_ours(event["type"]):
+        # A forged end would take computers out of maintenance mode. A repeat of a real one changes nothing.
+        with runtime.store.reading() as transaction:
+            if transaction.one("SELECT 1 FROM events WHERE uid = ?", event_uid(event["source"], event["id"])):
+                return None
+        raise Unreadable(f"only Tidebell raises {event['type']}; `run-now` raises a schedule's event")
+    theirs = {key: value for key, value in event.items() if not key.startswith("tidebell")}
+    text = orjson.dumps(theirs | {"tidebellcatalog": version})
+    if len(text) > MAX_EVENT_BYTES:
+        raise Unreadable(f"the event would have {len(text):,} bytes, and the limit is {MAX_EVENT_BYTES:,}")
+    return Message(topics.EVENTS, event["source"], text.decode())

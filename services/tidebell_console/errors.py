@@ -1,0 +1,21 @@
+"""The ways that a request can come to nothing."""
+
+
+class Failure(Exception):
+    status = 500
+
+
+class BadInput(Failure):
+    status = 422
+
+
+class NotFound(Failure):
+    status = 404
+
+
+class Refused(Failure):
+    status = 409
+
+
+class Unanswered(Failure):
+    status = 504

@@ -1,0 +1,1 @@
+"""Everything that reads the system: the catalog, and the services' tables."""

@@ -1,0 +1,78 @@
+"""Writes a schedule's facts to the tables, and reads its state back."""
+
+from collections.abc import Iterable, Sequence
+
+import orjson
+
+from tidebell_contracts.schedule_facts import (
+    CursorMoved,
+    EndOwed,
+    EndSettled,
+    NotRaised,
+    Raised,
+    ScheduleFact,
+    Status,
+    StatusChanged,
+)
+from tidebell_runtime.store import Row, Transaction
+from tidebell_schedules import tables
+from tidebell_schedules.state import ScheduleState
+
+Timer = CursorMoved | EndOwed
+
+
+def write(transaction: Transaction, records: Iterable[tuple[str, int, Sequence[ScheduleFact]]]) -> None:
+    """Each record is a schedule's name, the record's sequence number and its facts."""
+    statuses: dict[str, Row] = {}
+    timers: dict[tuple[str, str, str, str], Row | None] = {}
+    history: list[Row] = []
+    for name, sequence, facts in records:
+        for place, fact in enumerate(facts):
+            text = orjson.dumps(fact).decode()
+            match fact:
+                case Raised():
+                    history.append((name, fact.fact, fact.time, sequence, place, text))
+                case CursorMoved():
+                    key = (name, fact.timetable, fact.range, "")
+                    timers[key] = None if fact.due is None else (*key, 1, fact.due, text)
+                case EndOwed():
+                    key = (name, fact.timetable, fact.range, fact.window_id)
+                    timers[key] = (*key, 0, None if fact.held else fact.end, text)
+                case EndSettled():
+                    timers[name, fact.timetable, fact.range, fact.window_id] = None
+                case NotRaised():
+                    history.append((name, fact.fact, fact.last, sequence, place, text))
+                case StatusChanged():
+                    statuses[name] = (name, orjson.dumps(fact.status).decode())
+                    if set(fact.changes) - {"awaited", "released", "dropped"}:
+                        history.append((name, fact.fact, fact.at, sequence, place, text))
+    transaction.insert(tables.schedules, list(statuses.values()), replace=True)
+    transaction.insert(tables.timers, [row for row in timers.values() if row], replace=True)
+    transaction.delete(tables.timers, [key for key, row in timers.items() if row is None])
+    transaction.insert(tables.schedule_history, history)
+
+
+def states(transaction: Transaction, names: list[str], *, whole: bool) -> dict[str, ScheduleState]:
+    """Unless `whole`, with no cursors or ends."""
+    found = {name: ScheduleState(name) for name in names}
+    for name, status in transaction.run("SELECT name, status FROM schedules WHERE name IN (*)", names):
+        found[name].status = Status(**orjson.loads(status))
+    if whole:
+        sql = "SELECT schedule, is_cursor, fact FROM timers WHERE schedule IN (*)"
+        for name, timer in _timers(transaction.run(sql, names)):
+            found[name].apply(timer)
+    return found
+
+
+def due(transaction: Transaction, until: float, limit: int) -> list[tuple[str, Timer]]:
+    sql = "SELECT schedule, is_cursor, fact FROM timers WHERE due <= ? ORDER BY due, is_cursor, time_range LIMIT ?"
+    return _timers(transaction.run(sql, until, limit))
+
+
+def raised_between(transaction: Transaction, name: str, first: float, last: float) -> list[Raised]:
+    sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'raised' AND time BETWEEN ? AND ?"
+    return [Raised(**orjson.loads(fact)) for (fact,) in transaction.run(sql, name, first, last)]
+
+
+def _timers(rows: list[Row]) -> list[tuple[str, Timer]]:
+    return [(name, (CursorMoved if is_cursor else EndOwed)(**orjson.loads(fact))) for name, is_cursor, fact in rows]

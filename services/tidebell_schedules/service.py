@@ -1,0 +1,187 @@
+"""The schedule service's shell: loads what each decision needs, and commits what was decided."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import structlog
+
+from schedule_core import Lane
+from tidebell_catalog.catalog import affected_schedules
+from tidebell_contracts import commands, events, history, topics
+from tidebell_contracts.envelope import encode
+from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, EndSettled
+from tidebell_contracts.times import rfc3339
+from tidebell_runtime.log import Message
+from tidebell_runtime.messages import dead_letter
+from tidebell_runtime.service import Duty, Runtime, Service, answer
+from tidebell_runtime.turn import Turn
+from tidebell_schedules import ledger, lifecycle, requests
+from tidebell_schedules.raising import Announcement, Raising
+
+logger = structlog.get_logger()
+
+EVENTS_PER_TURN = 5000
+LINES_PER_TURN = 20
+SET_ASIDE_SECONDS = 60
+
+
+class ScheduleService(Service):
+    NAME = "schedules"
+    SOURCE = events.SCHEDULES
+    READS = topics.SCHEDULE_COMMANDS
+    HISTORY = (topics.SCHEDULE_HISTORY, history.SCHEDULE)
+
+    def __init__(self, runtime: Runtime, wake: Callable[[], None]) -> None:
+        super().__init__(runtime, wake)
+        self.forget()
+
+    def forget(self) -> None:
+        # A large apply takes many turns. These are the schedules that have yet to follow it, and whether it edits them.
+        self._following = 0
+        self._behind: dict[str, bool] = {}
+
+    def duties(self) -> Sequence[Duty]:
+        return [self._follow_applies, self._obey, self._raise_due]
+
+    def finish(self, turn: Turn) -> None:
+        while self.definitions.unreadable:
+            turn.messages.append(dead_letter(*self.definitions.unreadable.pop(0), self.SOURCE, turn.now))
+
+    def _follow_applies(self, turn: Turn, limit: int) -> bool:
+        if turn.catalog == self.catalog.version:
+            return False
+        behind = self._schedules_behind(turn)
+        self._follow(turn, [name for name, _ in zip(reversed(behind), range(limit), strict=False)])
+        if not behind:
+            turn.catalog += 1
+        return True
+
+    def _schedules_behind(self, turn: Turn) -> dict[str, bool]:
+        if self._following != turn.catalog + 1:
+            before, after = self.catalog.at(turn.catalog), self.catalog.at(turn.catalog + 1)
+            edited, used = affected_schedules(before, after, self.catalog.applies[turn.catalog].apply.entries)
+            self._behind = {name: name in edited for name in sorted(edited | used, reverse=True)}
+            self._following = turn.catalog + 1
+        return self._behind
+
+    def _follow(self, turn: Turn, names: list[str]) -> None:
+        raisings = self._load(turn, names, whole=True, version=self._following)
+        for name, raising in raisings.items():
+            edited = self._behind.pop(name)
+            if turn.fault:
+                logger.error("schedule_not_updated", schedule=name, apply=self._following, cause=turn.fault)
+            else:
+                lifecycle.follow_apply(raising, self._following, edited=edited)
+        self._commit(turn, raisings.values())
+
+    def _obey(self, turn: Turn, limit: int) -> bool:
+        if turn.catalog < self.catalog.version:
+            return False
+        positions, staged = dict(turn.positions), len(turn.messages)
+        records = self.take(turn, limit)
+        found = self.commands(turn, records)
+        if turn.catalog < self.catalog.version:
+            # A command has revealed an apply, which comes first.
+            turn.positions, turn.messages[staged:] = positions, []
+            return True
+        for command_id, command in found:
+            if isinstance(command, commands.Await):
+                self._note_waits(turn, command)
+            elif isinstance(command, commands.ScheduleCommand):
+                self._answer(turn, command_id, command)
+        return len(records) == limit
+
+    def _note_waits(self, turn: Turn, command: commands.Await) -> None:
+        # While the catalog keeps the schedule active no cursor moves, so its thousands of ranges can stay on disk.
+        whole = not self.catalog.at(turn.catalog).active(command.schedule)
+        raising = self._load(turn, [command.schedule], whole=whole)[command.schedule]
+        lifecycle.follow_waits(raising, command)
+        self._commit(turn, [raising])
+
+    def _answer(self, turn: Turn, command_id: str, command: commands.ScheduleCommand) -> None:
+        name, raised = command.schedule, []
+        raising = self._load(turn, [name], whole=not isinstance(command, commands.RunNow))[name]
+        if isinstance(command, commands.Backfill):
+            raised = ledger.raised_between(turn.transaction, name, command.first - 1, command.last)
+        try:
+            message, result = requests.decide(raising, command_id, command, {fact.event_id for fact in raised})
+        except requests.Refused as refusal:
+            turn.answer(name, answer(command_id, command, False, str(refusal)))
+        else:
+            self._commit(turn, [raising])
+            turn.answer(name, answer(command_id, command, True, message, **result))
+
+    def _raise_due(self, turn: Turn, limit: int) -> bool:
+        version = self.catalog.version
+        if turn.catalog + 1 < version or turn.horizon < turn.now:
+            return False
+        due = ledger.due(turn.transaction, turn.now, limit)
+        names = list(dict.fromkeys(name for name, _ in due))
+        if turn.catalog < version and (late := [name for name in names if name in self._schedules_behind(turn)]):
+            self._follow(turn, late)
+            return True
+        raisings, announced = self._load(turn, names, whole=False, version=version) if due else {}, 0
+        for name, timer in due:
+            raising = raisings[name]
+            raising.state.apply(timer)
+            announced -= len(raising.announcements)
+            if turn.fault:
+                _set_aside(raising, timer, turn.fault)
+            elif isinstance(timer, EndOwed):
+                raising.close(timer)
+            else:
+                raising.raise_due(Lane(timer.timetable, timer.range), turn.now)
+            if (announced := announced + len(raising.announcements)) > EVENTS_PER_TURN:
+                break
+        self._commit(turn, raisings.values())
+        if (coming := turn.transaction.one("SELECT min(due) FROM timers")) is not None:
+            turn.due = min(turn.due, coming)
+        return turn.due <= turn.now
+
+    def _load(self, turn: Turn, names: list[str], *, whole: bool, version: int = 0) -> dict[str, Raising]:
+        states = ledger.states(turn.transaction, names, whole=whole)
+        return {name: Raising(state, self.catalog, version or turn.catalog, turn.now) for name, state in states.items()}
+
+    def _commit(self, turn: Turn, raisings: Iterable[Raising]) -> None:
+        records, announcements = [], []
+        for raising in raisings:
+            for at in range(0, len(raising.facts), 1000):
+                facts = raising.facts[at : at + 1000]
+                records.append((raising.state.name, turn.record(raising.state.name, facts)[0][0], facts))
+            announcements += raising.announcements
+        if records:
+            ledger.write(turn.transaction, records)
+        if announcements:
+            announcements.sort(key=lambda announcement: announcement[:5])
+            turn.messages += map(_message, announcements)
+            turn.transaction.after_commit.append(partial(_tell, announcements))
+
+
+def _set_aside(raising: Raising, timer: ledger.Timer, fault: str) -> None:
+    if isinstance(timer, EndOwed):
+        raising.record(EndSettled(timer.timetable, timer.range, timer.window_id))
+    else:
+        raising.record(CursorMoved(timer.timetable, timer.range, raising.now, int(raising.now) + SET_ASIDE_SECONDS))
+    first = timer.end if isinstance(timer, EndOwed) else timer.due or raising.now
+    raising.miss(Lane(timer.timetable, timer.range), first, raising.now + SET_ASIDE_SECONDS, 1, fault)
+
+
+def _message(event: Announcement) -> Message:
+    key = f"{event.schedule}/{event.range}" if event.range else event.schedule
+    only = {} if event.workflow is None else {"tidebellworkflow": event.workflow}
+    time = rfc3339(event.time)
+    value = encode(event.type, event.id, events.SCHEDULES, key, time, event.data, tidebellcatalog=event.catalog, **only)
+    return Message(topics.EVENTS, key, value)
+
+
+def _tell(announcements: list[Announcement]) -> None:
+    """A burst gets one line, since the history has the rest."""
+    if len(announcements) > LINES_PER_TURN:
+        logger.info("events_raised", count=len(announcements))
+        return
+    for event in announcements:
+        where = {"schedule": event.schedule} | ({"range": event.range} if event.range else {})
+        if event.type == events.MISSED:
+            logger.warning("occurrences_missed", **where, count=event.data["count"], reason=event.data["reason"])
+        else:
+            logger.info("event_raised", **where, event_type=event.data.get("event_type", event.type))

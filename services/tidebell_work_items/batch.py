@@ -1,0 +1,183 @@
+"""All the work items of one turn: lets them and their events and claims find each other, then writes them at once."""
+
+from collections.abc import Iterable
+
+from tidebell_contracts import commands, events, topics
+from tidebell_contracts.envelope import encode
+from tidebell_contracts.ids import derive, work_item_id
+from tidebell_contracts.times import rfc3339
+from tidebell_runtime.log import Message
+from tidebell_runtime.messages import command_message
+from tidebell_runtime.turn import Turn
+from tidebell_work_items import admission, interpreter, kept_events, keys, ledger, waits
+from tidebell_work_items.ledger import Ledger, Stored
+from tidebell_work_items.run import Run, Surroundings
+from tidebell_work_items.waits import Arrival
+
+WAKES_AT_ONCE = 2000
+ROUNDS_AT_ONCE = 20
+OVERLAP_LOOKS_AT = 50
+
+
+class Batch:
+    def __init__(self, turn: Turn, book: Ledger, around: Surroundings) -> None:
+        self._turn = turn
+        self._transaction = turn.transaction
+        self._ledger = book
+        self.around = around
+        self.runs: dict[int, Run] = {}
+        self._stored: dict[int, Stored] = {}
+        self._unfiled: dict[int, Run] = {}
+        self._awaited_before: dict[str, bool] = {}
+        # Each ticket comes with a history record, so the history's sequence never falls behind them.
+        self._ticket = turn.sequence
+
+    def ticket(self) -> int:
+        self._ticket += 1
+        return self._ticket
+
+    def load(self, numbers: Iterable[int]) -> list[Run]:
+        wanted = list(dict.fromkeys(numbers))
+        for stored in self._ledger.load(self._transaction, [number for number in wanted if number not in self.runs]):
+            self._add(Run(stored.item, self.around), stored)
+        return [self.runs[number] for number in wanted if number in self.runs]
+
+    def advance(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            interpreter.advance(run)
+            self._unfiled[run.item.number] = run
+
+    def handle(self, handled: list[commands.HandleEvent]) -> None:
+        arrivals = kept_events.keep(self._transaction, handled, self.around.view.catalog)
+        self._deliver(arrivals)
+        starts = {work_item_id(a.uid, start.workflow): (start, a) for a in arrivals for start in a.command.starts}
+        # An event is forgotten in time, and its work items outlast it.
+        for (known,) in (
+            self._transaction.run("SELECT id FROM work_items WHERE id IN (*)", list(starts)) if starts else ()
+        ):
+            del starts[known]
+        for item_id, (start, arrival) in starts.items():
+            run = admission.create(item_id, self.ticket(), start, arrival, self.around)
+            self._add(run, self._ledger.add(run.item))
+            self.advance([run])
+
+    def look_back(self, runs: list[Run]) -> list[Run]:
+        """Offers their waits the events that came before. Gives the runs that were woken."""
+        since: dict[str, float] = {}
+        waiting = [(run, wait.key or "", waits.looks_back_to(wait)) for run in runs for _, wait in waits.waiting(run)]
+        for _, key, instant in waiting:
+            since[key] = min(instant, since.get(key, instant))
+        kept, woken = kept_events.under(self._transaction, since), {}
+        for run, key, _ in waiting:
+            if any(waits.offer(run, arrival) for arrival in kept.get(key, ())):
+                woken[run.item.number] = run
+        for run in runs:
+            run.new_wait = False
+        return list(woken.values())
+
+    def settle(self) -> None:
+        """Goes on until no wait can be ended and no queued work item can begin."""
+        claims: set[str] = set()
+        judged: set[int] = set()
+        rounds = 0
+        while self._unfiled:
+            if (rounds := rounds + 1) > ROUNDS_AT_ONCE:
+                self.around.budget = 0
+            runs, self._unfiled = list(self._unfiled.values()), {}
+            self.advance(self.look_back([run for run in runs if run.new_wait]))
+            claims |= self._file([run for run in runs if run.item.number not in self._unfiled])
+            if not self._unfiled and claims:
+                self._admit(claims)
+                claims = set()
+            if not self._unfiled:
+                self._skip_overlaps([run for number, run in self.runs.items() if number not in judged], judged)
+
+    def commit(self) -> bool:
+        """True if any hold changed."""
+        turn, changed = self._turn, [run for run in self.runs.values() if run.facts]
+        records = [
+            (self._stored[run.item.number], sequence, turn.now, text)
+            for run in changed
+            for sequence, text in turn.record(run.item.id, run.facts)
+        ]
+        self._ledger.write(self._transaction, records)
+        self._ledger.sequence = turn.sequence
+        self._ledger.trim(self._stored.values())
+        turn.messages += [message for run in changed if run.publications for message in self._published(run)]
+        turn.messages += self._news_for_schedules()
+        return ledger.write_effects(self._transaction, [(run.item, turn.now, run.facts) for run in changed])
+
+    def _add(self, run: Run, stored: Stored) -> None:
+        self.runs[run.item.number], self._stored[run.item.number] = run, stored
+
+    def _deliver(self, arrivals: list[Arrival]) -> None:
+        if not (wanted := list({key for arrival in arrivals for key in arrival.keys})):
+            return
+        sql = "SELECT key, number FROM work_item_keys WHERE key IN (*) LIMIT ?"
+        waiters: dict[str, list[int]] = {}
+        if len(rows := self._transaction.run(sql, wanted, WAKES_AT_ONCE + 1)) > WAKES_AT_ONCE:
+            # Too many for one transaction, so they come for their events over the next turns.
+            ledger.nudge(self._transaction, wanted)
+            self._turn.due = self._turn.now
+            return
+        for key, number in rows:
+            waiters.setdefault(key, []).append(number)
+        self.load(sorted(number for _, number in rows))
+        woken: dict[int, Run] = {}
+        for arrival in arrivals:
+            for number in sorted({number for key in arrival.keys for number in waiters.get(key, ())}):
+                if waits.offer(self.runs[number], arrival):
+                    woken[number] = self.runs[number]
+        self.advance(woken.values())
+
+    def _file(self, runs: list[Run]) -> set[str]:
+        """Gives the claims whose queues changed."""
+        stored = [self._stored[run.item.number] for run in runs]
+        touched = self._ledger.file(self._transaction, stored, self._note_awaited)
+        return {key for key in touched if key.startswith(keys.CLAIM)}
+
+    def _note_awaited(self, touched: set[str]) -> None:
+        new = (key for key in touched if key.startswith(keys.AWAITS) and key not in self._awaited_before)
+        self._awaited_before |= {k: n is not None for k, n in ledger.first_under(self._transaction, new).items()}
+
+    def _admit(self, claims: set[str]) -> None:
+        first = ledger.first_under(self._transaction, claims)
+        heads = self.load(sorted(number for number in first.values() if number is not None))
+        queued = [
+            (run, set(map(keys.claim, q.claims))) for run in heads if (q := run.item.queued) and not run.item.began
+        ]
+        first |= ledger.first_under(self._transaction, {key for _, needs in queued for key in needs} - claims)
+        for run, needs in queued:
+            if all(first[key] == run.item.number for key in needs):
+                admission.begin(run)
+                self.advance([run])
+
+    def _skip_overlaps(self, runs: list[Run], judged: set[int]) -> None:
+        for run in runs:
+            is_new = self._stored[run.item.number].row is None
+            if is_new and run.item.queued and (claim := admission.overlap_claim(run)):
+                judged.add(run.item.number)
+                ahead = ledger.ahead_of(self._transaction, keys.claim(claim), run.item.ticket, OVERLAP_LOOKS_AT)
+                admission.skip_if_overlapping(run, (other.item for other in self.load(ahead)))
+                if run.item.ended:
+                    self._unfiled[run.item.number] = run
+                    # At once, or a burst of skipped ones would hide the holder from those behind them.
+                    self._transaction.run(
+                        "DELETE FROM work_item_keys WHERE key = ? AND ticket = ?", keys.claim(claim), run.item.ticket
+                    )
+
+    def _published(self, run: Run) -> Iterable[Message]:
+        time, version, chain = rfc3339(self._turn.now), self.around.view.version, admission.chain_after(run.item)
+        for kind, event_id, subject, data in run.publications:
+            extensions = {"tidebellcatalog": version, "tidebellchain": chain}
+            yield Message(
+                topics.EVENTS, subject, encode(kind, event_id, events.WORK_ITEMS, subject, time, data, **extensions)
+            )
+
+    def _news_for_schedules(self) -> Iterable[Message]:
+        turn = self._turn
+        for key, number in ledger.first_under(self._transaction, self._awaited_before).items():
+            if (awaited := number is not None) != self._awaited_before[key]:
+                name = key.removeprefix(keys.AWAITS)
+                news = commands.Await(schedule=name, awaited=awaited, since=turn.now, sequence=turn.sequence)
+                yield command_message(news, derive(key, str(turn.sequence)), events.WORK_ITEMS, name, turn.now)

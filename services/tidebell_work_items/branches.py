@@ -1,0 +1,115 @@
+"""One line of steps within a work item, and the loop that a `for_each` step runs over further branches."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from tidebell_contracts.work_item_facts import WaitBegan
+
+
+class Phase(Enum):
+    REACHED = auto()
+    QUEUED = auto()  # for a slot to run in
+    RUNNING = auto()
+    WAITING = auto()
+    RESTING = auto()  # between attempts
+    LOOPING = auto()
+    STEP_ENDED = auto()
+
+
+@dataclass(slots=True, eq=False)
+class Branch:
+    path: str
+    parent: "Branch | None" = None
+    final: bool = False
+    index: int = 0
+    element: Any = None
+    outputs: dict[str, Any] = field(default_factory=dict)
+    visits: int = 0
+    hops: int = 0
+    """Visits since it began or was retried, which is what the loop limit counts."""
+    closed_windows: tuple[str, ...] = ()
+    step: str = ""
+    phase: Phase = Phase.REACHED
+    attempts: int = 0
+    failures: int = 0
+    token: int = 0
+    """Numbers the running attempt among all of the work item's, so that a late result is known for one."""
+    runner: str | None = None
+    retry_at: float = 0.0
+    wait: WaitBegan | None = None
+    loop: "Loop | None" = None
+    skipped: bool = False
+    error: str | None = None
+
+    def reach(self, step: str) -> None:
+        self.step, self.phase, self.loop, self.error = step, Phase.REACHED, None, None
+        self.visits += 1
+        self.hops += 1
+        self.attempts = self.failures = 0
+
+    def resume(self) -> None:
+        """Back to the step that did not finish; what finished stays done."""
+        self.hops = 0
+        if self.phase is Phase.STEP_ENDED and self.error is None:
+            return
+        self.phase, self.error = Phase.LOOPING if self.loop else Phase.REACHED, None
+        self.attempts = self.failures = 0
+        if self.loop:
+            self.loop.reopen()
+
+    @property
+    def visible_outputs(self) -> dict[str, Any]:
+        return self.parent.visible_outputs | self.outputs if self.parent else self.outputs
+
+    @property
+    def visit(self) -> str:
+        """Names this visit to this step, and is the same for all of its attempts."""
+        return f"{self.parent.visit}/{self.index}.{self.visits}" if self.parent else str(self.visits)
+
+    @property
+    def wake_at(self) -> float | None:
+        if self.phase is Phase.WAITING and self.wait:
+            return min((at for at in (self.wait.until, self.wait.deadline) if at is not None), default=None)
+        return self.retry_at if self.phase is Phase.RESTING else 0.0 if self.phase is Phase.REACHED else None
+
+
+class Loop:
+    def __init__(self, owner: Branch, elements: list[Any]) -> None:
+        self._owner = owner
+        self.elements = elements
+        self.pending = deque(range(len(elements)))
+        self.running: dict[int, Branch] = {}
+        self.errors: dict[int, str] = {}
+        self._results: list[Any] = [None] * len(elements)
+        self._failed: dict[int, Branch] = {}
+
+    def begin(self, index: int) -> Branch:
+        self.pending.popleft()
+        owner = self._owner
+        if branch := self._failed.pop(index, None):
+            branch.resume()
+        else:
+            path = f"{owner.path}/{owner.step}[{index}]".removeprefix("/")
+            branch = Branch(path, owner, owner.final, index, self.elements[index])
+        self.running[index] = branch
+        return branch
+
+    def end(self, branch: Branch, error: str | None) -> None:
+        del self.running[branch.index]
+        self._results[branch.index] = branch.outputs.get(f"{self._owner.step}[]", branch.outputs)
+        if error is not None:
+            self.errors[branch.index], self._failed[branch.index] = error, branch
+
+    def reopen(self) -> None:
+        self.pending.extendleft(sorted(self.errors, reverse=True))
+        self.errors = {}
+        for branch in self.running.values():
+            branch.resume()
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """Worked out from the elements' own facts, so the log doesn't hold them twice."""
+        failed = [{"index": n, "item": self.elements[n], "error": error} for n, error in sorted(self.errors.items())]
+        return {"results": self._results, "failed": failed}

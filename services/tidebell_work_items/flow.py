@@ -1,0 +1,129 @@
+"""The activities that need nothing but the work item and the catalog. Their effects commit with the turn."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from schedule_core import parse_instant
+from tidebell_activities import flow as given
+from tidebell_catalog.catalog import View
+from tidebell_catalog.problems import unknown
+from tidebell_catalog.templates import as_text
+from tidebell_catalog.workflows import Step
+from tidebell_contracts import work_item_facts as facts
+from tidebell_contracts.envelope import MAX_EVENT_BYTES
+from tidebell_contracts.times import rfc3339
+from tidebell_work_items import waits
+from tidebell_work_items.branches import Branch
+from tidebell_work_items.run import Publication, Run, StepError, recordable
+
+MAX_LINE = 10_000
+ENVELOPE_BYTES = 2048
+
+Outputs = dict[str, Any]
+
+
+class Call(NamedTuple):
+    run: Run
+    branch: Branch
+    step: Step
+    key: str
+
+
+def perform(call: Call, activity: str, inputs: Any) -> None:
+    result = _ACTIVITIES[activity](call, inputs)
+    run, branch, step, _ = call
+    if isinstance(result, facts.WaitBegan):
+        if step.timeout and result.deadline is None:
+            result.deadline = step.timeout.after(run.now, run.workflow.zone)
+        run.record(result)
+        run.new_wait |= result.key is not None
+    elif result is not None:
+        run.record(facts.StepEnded(branch.path, "completed", result))
+
+
+def _pause(call: Call, inputs: given.Pause) -> facts.WaitBegan:
+    run, zone = call.run, call.run.workflow.zone
+    until = inputs.length.after(run.now, zone) if inputs.length else run.now
+    if inputs.until is not None:
+        until = max(parse_instant(inputs.until, zone), run.now)
+    if inputs.only_during or inputs.not_during:
+        passing = run.around.view.timetables.first_passing(until, inputs.only_during, inputs.not_during)
+        if passing is None:
+            raise StepError("no coming instant passes only_during and not_during")
+        until = passing
+    calendar = {"only_during": inputs.only_during, "not_during": inputs.not_during}
+    constraints = {key: named for key, named in calendar.items() if named}
+    return facts.WaitBegan(call.branch.path, "pause", rfc3339(until), filter=constraints, until=until)
+
+
+def _check_time(call: Call, inputs: given.TimeCheck) -> Outputs:
+    at = call.run.now if inputs.time is None else parse_instant(inputs.time, call.run.workflow.zone)
+    names = call.run.around.view.timetables.ranges_at(inputs.ranges, at)
+    return {"in_time_range": bool(names), "time_range_names": names}
+
+
+def _find_computers(call: Call, inputs: given.Lookup) -> Outputs:
+    groups = list(_groups(call.run.around.view, inputs.resource, set()))
+    outputs = {
+        "computers": list(dict.fromkeys(name for group in groups for name in group.get("computers", []))),
+        "labels": {key: value for group in reversed(groups) for key, value in group.get("labels", {}).items()},
+    }
+    recordable(outputs, "the group's computers")
+    return outputs
+
+
+def _groups(view: View, name: str, seen: set[str]) -> Iterator[dict[str, Any]]:
+    if (group := view.body("resource_groups", name)) is None:
+        raise StepError(unknown("resource group", name, view.names("resource_groups")))
+    seen.add(name)
+    yield group
+    for inner in group.get("groups", []):
+        if inner not in seen:
+            yield from _groups(view, inner, seen)
+
+
+def place_holds(call: Call, inputs: given.Hold) -> Outputs:
+    holder = inputs.holder or call.run.item.id
+    call.run.record(facts.HoldsPlaced(holder, inputs.computers, call.run.item.window))
+    return {"holder": holder}
+
+
+def _release_holds(call: Call, inputs: given.Release) -> Outputs:
+    holder = inputs.holder or call.run.item.id
+    call.run.record(facts.HoldsReleased(holder, inputs.computers))
+    return {"holder": holder}
+
+
+def _publish(call: Call, inputs: given.Publication) -> Outputs:
+    recordable([inputs.data], "the event's data", MAX_EVENT_BYTES - ENVELOPE_BYTES)
+    call.run.publications.append(Publication(inputs.type, call.key, inputs.subject or call.run.item.id, inputs.data))
+    return {"id": call.key}
+
+
+def _log(call: Call, inputs: given.Line) -> Outputs:
+    message = as_text(inputs.message)
+    if len(message) > MAX_LINE:
+        message = f"{message[:MAX_LINE]} [cut: {len(message) - MAX_LINE} characters]"
+    call.run.lines[len(call.run.facts)] = (inputs.level, message)
+    return {"message": message}
+
+
+def _end(call: Call, inputs: given.Ending) -> None:
+    run, branch, step, _ = call
+    error = (inputs.reason or f"ended by step {step.name}")[:MAX_LINE] if inputs.outcome == "failed" else None
+    run.record(facts.StepEnded(branch.path, inputs.outcome, {}, error))
+    run.record(facts.FinallyStopped(error) if branch.final else facts.Stopping(inputs.outcome, error, step.name))
+
+
+_ACTIVITIES: dict[str, Callable[[Call, Any], Outputs | facts.WaitBegan | None]] = {
+    "wait_for_scheduled_event": lambda call, inputs: waits.for_scheduled_event(call.run, call.branch, inputs),
+    "wait_for_event": lambda call, inputs: waits.for_event(call.run, call.branch, call.step, inputs),
+    "pause": _pause,
+    "check_time": _check_time,
+    "find_computers": _find_computers,
+    "set_maintenance_mode": place_holds,
+    "clear_maintenance_mode": _release_holds,
+    "publish_event": _publish,
+    "log": _log,
+    "end": _end,
+}

@@ -1,0 +1,184 @@
+"""Decides how a work item that has begun goes on: from step to step, through loops, to its `finally` and its end."""
+
+from dataclasses import replace
+
+from tidebell_catalog.templates import as_text
+from tidebell_catalog.workflows import Step
+from tidebell_contracts import events
+from tidebell_contracts import work_item_facts as facts
+from tidebell_contracts.ids import derive
+from tidebell_contracts.times import rfc3339
+from tidebell_work_items import attempts
+from tidebell_work_items.branches import Branch, Loop, Phase
+from tidebell_work_items.run import Publication, Run, Scope, StepError, recordable
+
+MAX_HOPS = 10_000
+MAX_ELEMENTS = 100_000
+MAX_ATTEMPTS = 1_000_000
+MAX_REASON = 4000
+
+
+def advance(run: Run) -> None:
+    """Does all that can be done without waiting."""
+    item = run.item
+    if item.began is None or item.ended:
+        return
+    if not item.stopping and item.began.deadline is not None and item.began.deadline <= run.now:
+        run.record(facts.Stopping("timed_out", f"timed out after {run.workflow.spec.timeout}"))
+    _advance(run, item.root)
+    if not item.stopping or _is_running(run, final=False):
+        return
+    if run.workflow.final and not item.finally_stopped:
+        if "finally" not in item.branches:
+            run.record(facts.FinallyBegan())
+            run.record(facts.StepReached("finally", run.workflow.final[0].id))
+        _advance(run, item.branches["finally"])
+    if (item.finally_stopped or not run.workflow.final) and not _is_running(run, final=True):
+        _conclude(run, item.stopping)
+
+
+def end(run: Run, state: facts.State, reason: str | None, *, tell: bool = True) -> None:
+    item, reason = run.item, reason and reason[:MAX_REASON].replace("\0", "\ufffd")
+    if item.held:
+        run.record(facts.HoldsReleased(item.id, None))
+    run.record(facts.Ended(state, reason))
+    if tell and (state == "failed" or state == "skipped"):
+        created = item.created
+        news = events.WorkItemEnded(
+            work_item_id=item.id,
+            workflow=created.workflow,
+            revision=created.revision,
+            state=state,
+            reason=reason or "",
+            step=item.stopping.step if item.stopping else None,
+            event_id=created.cause.id,
+            schedule_name=created.schedule,
+            time_range_name=created.range,
+        )
+        kind = events.FAILED if state == "failed" else events.SKIPPED
+        run.publications.append(Publication(kind, derive(item.id, "ended", str(item.retries)), item.id, news))
+
+
+def _is_running(run: Run, *, final: bool) -> bool:
+    return any(branch.phase is Phase.RUNNING and branch.final == final for branch in run.item.branches.values())
+
+
+def _conclude(run: Run, stopping: facts.Stopping) -> None:
+    late_error = run.item.finally_stopped.error if run.item.finally_stopped else None
+    reason = "; ".join(filter(None, [stopping.error, late_error and f"in finally, {late_error}"])) or None
+    end(run, "cancelled" if stopping.outcome == "cancelled" else "failed" if reason else "completed", reason)
+
+
+def _advance(run: Run, branch: Branch) -> None:
+    while not run.item.frozen(branch):
+        step, phase = run.workflow.steps[branch.step], branch.phase
+        if phase is Phase.STEP_ENDED:
+            if not _go_on(run, branch, step):
+                return
+            continue
+        before = len(run.facts)
+        try:
+            _work_on(run, branch, step)
+        except (ValueError, OverflowError) as error:
+            run.record(facts.StepEnded(branch.path, "failed", {}, str(error)[:MAX_REASON]))
+        if len(run.facts) == before or branch.phase is Phase.RUNNING or phase is branch.phase is Phase.LOOPING:
+            return
+
+
+def _work_on(run: Run, branch: Branch, step: Step) -> None:
+    match branch.phase:
+        case Phase.REACHED if run.around.budget > 0:
+            run.around.budget -= 1
+            _enter(run, branch, step)
+        case Phase.QUEUED:
+            attempts.attempt(run, branch, step)
+        case Phase.RESTING if branch.retry_at <= run.now:
+            attempts.attempt(run, branch, step)
+        case Phase.WAITING if branch.wait:
+            _watch_the_clock(run, branch, branch.wait)
+        case Phase.LOOPING if branch.loop:
+            _loop(run, branch, step, branch.loop)
+
+
+def _enter(run: Run, branch: Branch, step: Step) -> None:
+    if step.condition and not step.condition.holds(Scope(run, branch)):
+        run.record(facts.StepEnded(branch.path, "skipped", {}))
+    elif step.for_each:
+        elements = step.for_each.render(Scope(run, branch))
+        if not isinstance(elements, list):
+            raise StepError(f"for_each needs a list, and was given {as_text(elements)[:60]!r}")
+        if len(elements) > MAX_ELEMENTS:
+            raise StepError(f"for_each was given {len(elements):,} elements, and the limit is {MAX_ELEMENTS:,}")
+        recordable(elements, "the elements")
+        run.record(facts.LoopBegan(branch.path, elements))
+    else:
+        attempts.attempt(run, branch, step)
+
+
+def _watch_the_clock(run: Run, branch: Branch, wait: facts.WaitBegan) -> None:
+    if wait.until is not None and wait.until <= min(run.now, wait.deadline or run.now):
+        # A freeze may have been added, or an outage may have carried the pause past the days that it allows.
+        named = wait.filter.get("only_during", []), wait.filter.get("not_during", [])
+        passing = run.around.view.timetables.first_passing(run.now, *named) if wait.filter else run.now
+        if passing is None:
+            raise StepError("no coming instant passes only_during and not_during")
+        if passing > run.now:
+            run.record(replace(wait, description=rfc3339(passing), until=passing))
+        else:
+            run.record(facts.StepEnded(branch.path, "completed", {"until": rfc3339(wait.until)}))
+    # An event that is already here comes before a time-out, and the batch has yet to look for one.
+    elif wait.deadline is not None and wait.deadline <= run.now and not run.new_wait:
+        attempts.conclude(run, branch, {}, f"timed out waiting for {wait.description}")
+
+
+def _loop(run: Run, branch: Branch, step: Step, loop: Loop) -> None:
+    for element in list(loop.running.values()):
+        _advance(run, element)
+    spec = step.spec
+    while loop.pending and len(loop.running) < spec.concurrency and len(loop.errors) <= spec.max_failures:
+        if run.item.frozen(branch):
+            return
+        run.record(facts.ElementBegan(branch.path, index := loop.pending[0]))
+        if not (element := loop.running[index]).step:
+            run.record(facts.StepReached(element.path, step.block[0].id))
+        _advance(run, element)
+    if loop.running or run.item.frozen(branch):
+        return
+    if len(loop.errors) > spec.max_failures:
+        index, error = min(loop.errors.items())
+        first = as_text(loop.elements[index])[:100]
+        raise StepError(f"{len(loop.errors):,} of {len(loop.elements):,} failed, first {first}: {error}")
+    run.record(facts.StepEnded(branch.path, "completed", {}))
+
+
+def _go_on(run: Run, branch: Branch, step: Step) -> bool:
+    """Takes the branch to its next step, or ends it and gives False."""
+    error = None
+    try:
+        following = _following(run, branch, step)
+        if following and (branch.hops >= MAX_HOPS or run.item.tokens >= MAX_ATTEMPTS * (1 + branch.final)):
+            raise StepError(f"a loop passed the limit of {MAX_HOPS:,} steps in a row, or {MAX_ATTEMPTS:,} in all")
+    except ValueError as cause:
+        following, error = None, str(cause) if step.id != step.name else f"step {step.name}: {cause}"
+    if following:
+        run.record(facts.StepReached(branch.path, following))
+    elif branch.path == "finally":
+        run.record(facts.FinallyStopped(error))
+    elif branch.parent:
+        run.record(facts.BranchEnded(branch.path, error))
+        if run.item.tokens >= MAX_ATTEMPTS and not branch.final:
+            run.record(facts.Stopping("failed", f"it passed the limit of {MAX_ATTEMPTS:,} steps", step.name))
+    else:
+        run.record(facts.Stopping("failed" if error else "completed", error, step.name if error else None))
+    return following is not None
+
+
+def _following(run: Run, branch: Branch, step: Step) -> str | None:
+    if branch.error is not None and step.on_error == "fail":
+        raise StepError(branch.error)
+    if branch.error is not None and step.on_error != "continue":
+        return step.on_error
+    for condition, target in () if branch.skipped else step.connectors:
+        if condition is None or condition.holds(Scope(run, branch)):
+            return target
+    return step.following

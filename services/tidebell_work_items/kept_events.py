@@ -1,0 +1,61 @@
+"""The events that the service has taken in: kept to know a repeat, and for waits that begin after them."""
+
+from collections.abc import Iterable, Mapping
+
+import orjson
+from pydantic import TypeAdapter
+
+from tidebell_catalog.catalog import Catalog
+from tidebell_contracts import events
+from tidebell_contracts.commands import HandleEvent
+from tidebell_contracts.ids import event_uid
+from tidebell_contracts.times import instant_of
+from tidebell_runtime.store import Row, Transaction
+from tidebell_work_items import keys, tables
+from tidebell_work_items.waits import Arrival
+
+COMMAND = TypeAdapter(HandleEvent)
+
+
+def keep(transaction: Transaction, commands: Iterable[HandleEvent], catalog: Catalog) -> list[Arrival]:
+    """Gives those that are new."""
+    fresh: dict[str, HandleEvent] = {}
+    for command in commands:
+        fresh.setdefault(event_uid(command.event["source"], command.event["id"]), command)
+    for (uid,) in transaction.run("SELECT uid FROM events WHERE uid IN (*)", list(fresh)):
+        del fresh[uid]
+    arrivals = [Arrival(uid, command, keys.of_event(command.event, catalog.shapes)) for uid, command in fresh.items()]
+    numbered = list(enumerate(arrivals, (transaction.one("SELECT max(number) FROM events") or 0) + 1))
+    transaction.insert(tables.events, [_row(number, arrival) for number, arrival in numbered])
+    transaction.insert(tables.event_keys, [(k, a.command.logged_at, number) for number, a in numbered for k in a.keys])
+    for event in (command.event for command in fresh.values() if command.event["type"] == events.WINDOW_MOVED):
+        end, previous = instant_of(event["data"]["time_range_end"]), instant_of(event["data"]["previous_end"])
+        transaction.insert(tables.moved_windows, [(event["data"]["window_id"], end, max(end, previous))], replace=True)
+    return arrivals
+
+
+def under(transaction: Transaction, since_by_key: Mapping[str, float]) -> dict[str, list[Arrival]]:
+    """For each key, the events that the log took from that key's instant on, in the log's order."""
+    # Keys that look back about as far share a query, so that one old wait doesn't make a busy key read its past.
+    by_hour: dict[float, list[str]] = {}
+    for key, since in since_by_key.items():
+        by_hour.setdefault(since // 3600 * 3600, []).append(key)
+    sql = """SELECT k.key, e.uid, e.command FROM event_keys k JOIN events e ON e.number = k.number
+             WHERE k.key IN (*) AND k.logged_at >= ? ORDER BY k.key, k.logged_at, k.number"""
+    found: dict[str, list[Arrival]] = {}
+    for group in by_hour.values():
+        for key, uid, command in transaction.run(sql, group, min(since_by_key[key] for key in group)):
+            found.setdefault(key, []).append(Arrival(uid, COMMAND.validate_json(command), {key}))
+    return found
+
+
+def moved_ends(transaction: Transaction) -> dict[str, float]:
+    return {row[0]: row[1] for row in transaction.run("SELECT window_id, window_end FROM moved_windows")}
+
+
+def _row(number: int, arrival: Arrival) -> Row:
+    event, logged_at = arrival.command.event, arrival.command.logged_at
+    data = event["data"] if event["type"] in events.DATA else {}
+    time = instant_of(text) if (text := event.get("time")) else logged_at
+    where = data.get("schedule_name"), data.get("time_range_name")
+    return number, arrival.uid, logged_at, time, event["type"], *where, orjson.dumps(arrival.command).decode()

@@ -1,0 +1,142 @@
+"""One work item within one turn: what it can see, and what it has decided so far."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import orjson
+
+from tidebell_activities import MAX_OUTPUT_BYTES, Activity
+from tidebell_catalog.catalog import View
+from tidebell_catalog.workflows import Workflow
+from tidebell_contracts.envelope import MAX_DEPTH, too_deep
+from tidebell_contracts.times import rfc3339
+from tidebell_contracts.work_item_facts import Window, WorkItemFact
+from tidebell_work_items.branches import Branch
+from tidebell_work_items.state import WorkItem
+
+STEPS_PER_TURN = 5000
+
+
+class StepError(ValueError):
+    """Fails a step without a retry, since the same attempt would go the same way."""
+
+
+@dataclass
+class Slots:
+    """Room for steps to run in. Some is kept from each workflow, so that one that hangs can't starve the others."""
+
+    limit: int
+    used: Counter[str]
+
+    def free(self, workflow: str) -> int:
+        return min(self.limit - self.used.total(), self.limit - self.limit // 8 - self.used[workflow])
+
+
+@dataclass
+class Surroundings:
+    now: float
+    view: View
+    runner: str
+    slots: Slots
+    moved_ends: Callable[[], Mapping[str, float]]
+    events_kept_seconds: float
+    silencer: Activity | None = None
+    """Makes a holder's silences, where an Alertmanager is configured."""
+    budget: int = STEPS_PER_TURN
+    """Steps left to this turn. A work item that finds none left goes on in the next."""
+    lanes: dict[str, dict[str | None, list[Any]]] = field(default_factory=dict)
+
+    def end_of(self, window: Window) -> float:
+        return self.moved_ends().get(window.id, window.end)
+
+
+class Attempt(NamedTuple):
+    """A step to run once the turn has committed."""
+
+    number: int
+    token: int
+    work_item: str
+    workflow: str
+    branch: str
+    step: str
+    key: str
+    count: int
+    activity: Activity
+    inputs: dict[str, Any]
+    repeatable: bool
+    runner: str
+    deadline: float
+
+
+class Publication(NamedTuple):
+    type: str
+    id: str
+    subject: str
+    data: Any
+
+
+class Run:
+    def __init__(self, item: WorkItem, around: Surroundings) -> None:
+        self.item = item
+        self.around = around
+        self.now = around.now
+        self.facts: list[WorkItemFact] = []
+        self.attempts: list[Attempt] = []
+        self.publications: list[Publication] = []
+        self.lines: dict[int, tuple[str, str]] = {}
+        """What `log` steps wrote, with its level, by its place among the facts."""
+        self.new_wait = False
+
+    @property
+    def workflow(self) -> Workflow:
+        workflow: Workflow = self.around.view.catalog.workflow(self.item.created.workflow, self.item.created.revision)
+        return workflow
+
+    def record(self, fact: WorkItemFact) -> None:
+        self.item.apply(fact, self.now)
+        self.facts.append(fact)
+
+
+class Scope:
+    """The variables of expressions, made only when one asks."""
+
+    __slots__ = ("_branch", "_run")
+
+    def __init__(self, run: Run, branch: Branch) -> None:
+        self._run = run
+        self._branch = branch
+
+    def __getitem__(self, variable: str) -> Any:
+        item = self._run.item
+        match variable:
+            case "steps":
+                return self._branch.visible_outputs
+            case "event":
+                return item.created.event
+            case "attributes":
+                return item.created.attributes
+            case "item":
+                return self._branch.element
+            case "now":
+                return datetime.fromtimestamp(self._run.now, UTC)
+        return {
+            "id": item.id,
+            "workflow": item.created.workflow,
+            "revision": item.created.revision,
+            "trigger": item.created.trigger,
+            "started_at": rfc3339(item.started_at or item.created_at),
+            "window_end": rfc3339(self._run.around.end_of(item.window)) if item.window else None,
+            "outcome": item.outcome,
+            "error": item.stopping.error if item.stopping else None,
+        }
+
+
+def recordable(value: Any, what: str, limit: int = MAX_OUTPUT_BYTES) -> None:
+    text = orjson.dumps(value)
+    if len(text) > limit:
+        raise StepError(f"{what} take {len(text):,} bytes, and the limit is {limit:,}")
+    if text.count(b"[") + text.count(b"{") > MAX_DEPTH and too_deep([value]):
+        raise StepError(f"{what} nest more than {MAX_DEPTH} levels deep")

@@ -1,0 +1,253 @@
+"""The work-item service's shell: gathers what is ready into a batch, and runs the steps that it commits."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+from tidebell_activities.alertmanager import Alertmanager
+from tidebell_catalog.catalog import affected_schedules
+from tidebell_contracts import commands, events, history, topics
+from tidebell_runtime.service import POLL_SECONDS, Duty, Runtime, Service, answer
+from tidebell_runtime.turn import Turn
+from tidebell_work_items import admission, attempts, interpreter, kept_events, keys, ledger, telling, trimming, waits
+from tidebell_work_items.batch import Batch
+from tidebell_work_items.branches import Branch, Phase
+from tidebell_work_items.leases import SharedLease
+from tidebell_work_items.ledger import Ledger
+from tidebell_work_items.run import Run, Slots, Surroundings
+from tidebell_work_items.runner import Job, Runner
+from tidebell_work_items.settings import Settings
+from tidebell_work_items.silences import Silences
+
+TRIM_SECONDS = 600
+
+
+class WorkItemService(Service):
+    NAME = "work-items"
+    SOURCE = events.WORK_ITEMS
+    READS = topics.WORK_ITEM_COMMANDS
+    HISTORY = (topics.WORK_ITEM_HISTORY, history.WORK_ITEM)
+
+    def __init__(
+        self, runtime: Runtime, wake: Callable[[], None], settings: Settings, runner: type[Runner] = Runner
+    ) -> None:
+        super().__init__(runtime, wake)
+        self._settings = settings
+        self.runner = runner(settings.environment, self.want)
+        if self.store.shared:
+            self.runner.lease = SharedLease(self.store, self.runner.mind_the_lease)
+        alertmanager = Alertmanager.from_environment(settings.environment)
+        self._silences = Silences(alertmanager, self.store, self.clock) if alertmanager else None
+        self._draining = False
+        self._trimmed_at = -math.inf
+        self._ready_turns = 0
+        self.forget()
+
+    def forget(self) -> None:
+        self._ledger = Ledger()
+        self._runners_checked_at: float | None = None
+
+    def duties(self) -> Sequence[Duty]:
+        return [
+            self._take_results,
+            self._take_over,
+            self._fill_slots,
+            self._obey,
+            self._follow_applies,
+            self._take_nudges,
+            self._watch_the_clock,
+            self._trim,
+        ]
+
+    def drain(self) -> None:
+        self._draining = True
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.runner.jobs)
+
+    def close(self) -> None:
+        self.runner.lease.close()
+        if self._silences:
+            self._silences.close()
+
+    def begin(self, turn: Turn) -> None:
+        runner, lease = self.runner, self.runner.lease
+        name = lease.runner
+        limit = self._settings.max_running_steps if lease.holds(name) and not self._draining else 0
+        around = Surroundings(
+            turn.now,
+            self.catalog.latest,
+            name,
+            Slots(limit, runner.by_workflow()),
+            cache(partial(kept_events.moved_ends, turn.transaction)),
+            self._settings.keep_events_seconds,
+            self._silences.activity if self._silences else None,
+        )
+        changed = self._ledger.follow(turn.transaction, turn.sequence)
+        self._batch = Batch(turn, self._ledger, around)
+        # Another replica may have taken the cancel of a step that runs here.
+        self._batch.load(number for number, _ in runner.jobs if changed is None or number in changed)
+
+    def finish(self, turn: Turn) -> None:
+        batch = self._batch
+        batch.settle()
+        if batch.commit() and self._silences:
+            turn.transaction.after_commit.append(self._silences.nudge)
+        turn.transaction.after_commit.append(partial(self._act, turn, batch))
+        if (
+            wake_at := turn.transaction.one("SELECT min(wake_at) FROM work_items WHERE wake_at IS NOT NULL")
+        ) is not None:
+            turn.due = min(turn.due, max(wake_at, turn.now + 0.05 * (turn.horizon < turn.now)))
+
+    def _act(self, turn: Turn, batch: Batch) -> None:
+        runner, runs = self.runner, [run for run in batch.runs.values() if run.facts]
+        jobs = runner.accept([attempt for run in runs for attempt in run.attempts])
+        for job in list(runner.jobs.values()):
+            run = batch.runs.get(job.attempt.number)
+            if run and ((branch := _branch_of(run, job)) is None or run.item.interrupts(branch)):
+                runner.stop(job, "stopped with its work item")
+            elif job.attempt.deadline <= turn.now:
+                runner.stop(job, "timed out")
+            else:
+                turn.due = min(turn.due, job.attempt.deadline)
+        runner.launch([job for job in jobs if job.attempt.repeatable])
+        # After a rebuild from the log, a step whose start the log lacks would run a second time.
+        if once_only := [job for job in jobs if not job.attempt.repeatable]:
+            self.log.when_published(self.NAME, partial(runner.launch, once_only))
+        if runner.finished:
+            self.wanted = True
+        telling.tell(runs)
+
+    def _take_results(self, turn: Turn, limit: int) -> bool:
+        batch, jobs = self._batch, self.runner.finished[:limit]
+        runs = batch.load(job.attempt.number for job in jobs)
+        for job in jobs:
+            batch.around.slots.used[job.attempt.workflow] -= 1
+            run = batch.runs.get(job.attempt.number)
+            if run and job.outcome and (branch := _branch_of(run, job)):
+                if job.lost and job.outcome.error:
+                    attempts.interrupt(run, branch, began=job.began)
+                else:
+                    attempts.conclude(run, branch, *(({}, turn.fault) if turn.fault else job.outcome))
+        self._advance(turn, runs)
+        turn.transaction.after_commit.append(partial(self.runner.release, jobs))
+        return len(jobs) == limit
+
+    def _take_over(self, turn: Turn, limit: int) -> bool:
+        """The steps of runners that are gone, and any that a failed commit left in this one's name unlaunched."""
+        checked_at, lease = self._runners_checked_at, self.runner.lease
+        if checked_at is not None and (not self.store.shared or 0 <= turn.now - checked_at < POLL_SECONDS):
+            return False
+        alive, mine, found = lease.alive(turn.transaction), self._batch.around.runner, 0
+        for key in ledger.keys_in_use(turn.transaction, keys.RUNNER):
+            name = key.removeprefix(keys.RUNNER)
+            if name in alive and (name != mine or checked_at is not None):
+                continue
+            for run in self._batch.load(ledger.filed_under(turn.transaction, key, limit + len(self.runner.jobs))):
+                known = {*self.runner.jobs, *((attempt.number, attempt.token) for attempt in run.attempts)}
+                running = (b for b in run.item.live_branches() if b.phase is Phase.RUNNING and b.runner == name)
+                if orphans := [branch for branch in running if (run.item.number, branch.token) not in known]:
+                    for branch in orphans:
+                        attempts.interrupt(run, branch, began=name != mine)
+                    self._advance(turn, [run])
+                    found += 1
+        self._runners_checked_at = None if found else turn.now
+        return bool(found)
+
+    def _fill_slots(self, turn: Turn, limit: int) -> bool:
+        slots = self._batch.around.slots
+        ready = ledger.keys_in_use(turn.transaction, keys.READY) if slots.used.total() < slots.limit else []
+        # Workflows share what is free, and take it in turns to choose first.
+        self._ready_turns += 1
+        first = self._ready_turns % len(ready) if ready else 0
+        moved = False
+        for left, key in zip(range(len(ready), 0, -1), ready[first:] + ready[:first], strict=True):
+            if (share := min(limit, math.ceil(slots.free(key.removeprefix(keys.READY)) / left))) > 0:
+                self._advance(turn, runs := self._batch.load(ledger.filed_under(turn.transaction, key, share)))
+                moved |= any(run.facts for run in runs)
+        return moved and slots.used.total() < slots.limit
+
+    def _obey(self, turn: Turn, limit: int) -> bool:
+        records = self.take(turn, limit)
+        found = self.commands(turn, records)
+        self._batch.around.view = self.catalog.latest
+        if handled := [command for _, command in found if isinstance(command, commands.HandleEvent)]:
+            self._batch.handle(handled)
+        for command_id, command in found:
+            if isinstance(command, commands.WorkItemCommand):
+                turn.answer(command.work_item, self._answer(turn, command_id, command))
+        return len(records) == limit
+
+    def _answer(self, turn: Turn, command_id: str, command: commands.WorkItemCommand) -> history.Answered:
+        batch = self._batch
+        stored = batch.load(
+            n for (n,) in turn.transaction.run("SELECT number FROM work_items WHERE id = ?", command.work_item)
+        )
+        run = next((run for run in (*stored, *batch.runs.values()) if run.item.id == command.work_item), None)
+        try:
+            if run is None:
+                raise admission.Refused(f"there is no work item {command.work_item}")
+            if isinstance(command, commands.Cancel):
+                message = admission.cancel(run, command)
+            else:
+                assert isinstance(command, commands.Retry)
+                message = admission.retry(run, command, batch.ticket())
+        except admission.Refused as refusal:
+            return answer(command_id, command, False, str(refusal))
+        batch.advance([run])
+        return answer(command_id, command, True, message)
+
+    def _follow_applies(self, turn: Turn, limit: int) -> bool:
+        """Has the waits on a schedule that was deleted, or that may have lost a range, look at it again."""
+        if turn.catalog == self._batch.around.view.version or turn.horizon < turn.now:
+            return False
+        if (expected := ledger.keys_in_use(turn.transaction, keys.EXPECTS)) and not turn.fault:
+            before, after = self.catalog.at(turn.catalog), self.catalog.at(turn.catalog + 1)
+            edited, _ = affected_schedules(before, after, self.catalog.applies[turn.catalog].apply.entries)
+            ledger.nudge(turn.transaction, [key for key in expected if key.removeprefix(keys.EXPECTS) in edited])
+        turn.catalog = turn.catalog + 1 if expected else self._batch.around.view.version
+        return True
+
+    def _take_nudges(self, turn: Turn, limit: int) -> bool:
+        if numbers := ledger.filed_under(turn.transaction, keys.NUDGED, limit):
+            turn.transaction.run("DELETE FROM work_item_keys WHERE key = ? AND ticket <= ?", keys.NUDGED, numbers[-1])
+            runs = self._batch.load(numbers)
+            self._batch.look_back([] if turn.fault else runs)
+            for run in runs:
+                waits.fail_the_hopeless(run)
+            self._advance(turn, runs)
+        return len(numbers) == limit
+
+    def _watch_the_clock(self, turn: Turn, limit: int) -> bool:
+        sql = "SELECT number FROM work_items WHERE wake_at <= ? ORDER BY wake_at LIMIT ?"
+        runs = self._batch.load(number for (number,) in turn.transaction.run(sql, max(turn.horizon, 0), limit))
+        self._batch.look_back([] if turn.fault else runs)
+        for run in runs:
+            if run.item.began is None and not run.item.ended and not turn.fault:
+                admission.skip_if_late(run)
+        self._advance(turn, runs)
+        return len(runs) == limit
+
+    def _trim(self, turn: Turn, limit: int) -> bool:
+        if 0 <= turn.now - self._trimmed_at < TRIM_SECONDS:
+            return False
+        settings, more = self._settings, False
+        if not turn.fault:
+            more = trimming.trim_events(turn.transaction, self.catalog, turn.now - settings.keep_events_seconds, limit)
+        if not turn.fault and (seconds := settings.keep_work_items_seconds):
+            more |= trimming.prune_work_items(turn.transaction, turn.now - seconds, limit)
+        self._trimmed_at = -math.inf if more else turn.now
+        return more
+
+    def _advance(self, turn: Turn, runs: list[Run]) -> None:
+        for run in runs:
+            if turn.fault and not run.item.ended:
+                interpreter.end(run, "failed", f"Tidebell could not go on with it: {turn.fault}")
+        self._batch.advance(runs)
+
+
+def _branch_of(run: Run, job: Job) -> Branch | None:
+    """None if the attempt is no longer the one that the work item is waiting on."""
+    branch = None if run.item.ended else run.item.branches.get(job.attempt.branch)
+    return branch if branch and branch.phase is Phase.RUNNING and branch.token == job.attempt.token else None

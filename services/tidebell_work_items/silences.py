@@ -1,0 +1,86 @@
+"""Keeps an Alertmanager's silences equal to the holds."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import structlog
+
+from tidebell_activities import Activity, Context, StepFailed, flow
+from tidebell_activities.alertmanager import Alertmanager, Hold
+from tidebell_runtime.clock import Clock
+from tidebell_runtime.store import Store, Transaction, Unavailable
+
+logger = structlog.get_logger()
+
+CHECK_SECONDS = 5
+# A silence outlasts its window, or the last check, by this much, so it lapses by itself if Tidebell is gone.
+LAPSE_SECONDS = 300
+
+
+class Silences:
+    def __init__(self, alertmanager: Alertmanager, store: Store, clock: Clock) -> None:
+        self._alertmanager = alertmanager
+        self._store = store
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._nudged = threading.Event()
+        self.nudge = self._nudged.set
+        self._closed = False
+        self._wanted: set[str] = set()
+        self.activity = Activity("set_maintenance_mode", "", flow.Hold, flow.Held, self._silence, repeatable=True)
+        self._thread = threading.Thread(target=self._keep_up, name="silences", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed = True
+        self.nudge()
+        self._thread.join(CHECK_SECONDS)
+
+    def _silence(self, inputs: flow.Hold, context: Context) -> dict[str, Any]:
+        """The step ends only once the silences stand, since the next one may set off alerts."""
+        holder = inputs.holder or ""
+        self._wanted.add(holder)
+        with self._alone() as transaction:
+            # Many windows open at once, and one pass serves every step that has gathered.
+            if holder in self._wanted:
+                holders = list(self._wanted)
+                self._wanted.difference_update(holders)
+                try:
+                    self._alertmanager.reconcile(self._holds(transaction, holders), holders)
+                except BaseException:
+                    self._wanted.update(holders)
+                    raise
+        return {"holder": holder}
+
+    def _keep_up(self) -> None:
+        trouble, last = None, False
+        while not last:
+            last = self._closed
+            self._nudged.clear()
+            try:
+                with self._alone() as transaction:
+                    self._alertmanager.reconcile(self._holds(transaction, None))
+                trouble = None
+            except (StepFailed, Unavailable) as error:
+                if trouble != (trouble := str(error)):
+                    logger.error("silences_not_kept_up", cause=trouble)
+            self._nudged.wait(0 if self._closed else CHECK_SECONDS)
+
+    @contextmanager
+    def _alone(self) -> Iterator[Transaction]:
+        """A pass that read the holds earlier must not expire the silence that a later one has just made."""
+        with self._lock, self._store.reading() as transaction:
+            if self._store.shared:
+                transaction.run("SET LOCAL idle_in_transaction_session_timeout = '2min'")
+                transaction.run("SELECT pg_advisory_xact_lock(hashtext('silences'))")
+            yield transaction
+
+    def _holds(self, transaction: Transaction, holders: list[str] | None) -> list[Hold]:
+        sql = """SELECT holder, computer, coalesce(m.window_end, h.window_end, 0)
+                 FROM holds h LEFT JOIN moved_windows m ON m.window_id = h.window_id"""
+        rows = transaction.run(f"{sql} WHERE holder IN (*)", holders) if holders else transaction.run(sql)
+        this_minute = math.ceil(self._clock() / 60) * 60
+        return [Hold(holder, computer, max(end, this_minute) + LAPSE_SECONDS) for holder, computer, end in rows]

@@ -1,0 +1,142 @@
+"""A work item's state, as the fold of its facts. It makes no choices."""
+
+from tidebell_contracts import work_item_facts as facts
+from tidebell_contracts.work_item_facts import Outcome, State, Window, WorkItemFact
+from tidebell_work_items.branches import Branch, Loop, Phase
+
+_AT_REST = (Phase.WAITING, Phase.RESTING, Phase.LOOPING)
+
+
+class WorkItem:
+    def __init__(self, item_id: str, created: facts.Created, at: float) -> None:
+        self.id = item_id
+        self.number = self.ticket = created.number
+        self.created = created
+        self.created_at = at
+        self.root = Branch("")
+        self.branches = {"": self.root}
+        self.windows = [created.window] if created.window else []
+        """Those whose starts it received, the newest last."""
+        self.consumed = {created.cause.uid}
+        self.held: dict[str, None] = {}
+        self.held_at_stop: list[str] = []
+        self.tokens = self.retries = 0
+        self.queued: facts.Queued | None = None
+        self.began: facts.Began | None = None
+        self.started_at: float | None = None
+        self.stopping: facts.Stopping | None = None
+        self.finally_stopped: facts.FinallyStopped | None = None
+        self.ended: facts.Ended | None = None
+        self.ended_at: float | None = None
+
+    def apply(self, fact: WorkItemFact, at: float) -> None:
+        match fact:
+            case facts.StepReached():
+                self.branches[fact.branch].reach(fact.step)
+            case facts.AttemptBegan():
+                self.tokens += 1
+                branch = self.branches[fact.branch]
+                branch.phase, branch.runner, branch.token = Phase.RUNNING, fact.runner, self.tokens
+                branch.attempts += 1
+            case facts.StepEnded():
+                branch = self.branches[fact.branch]
+                outputs = branch.loop.outputs if branch.loop else fact.outputs
+                branch.outputs[branch.step] = outputs if fact.error is None else outputs | {"error": fact.error}
+                branch.phase, branch.error, branch.wait = Phase.STEP_ENDED, fact.error, None
+                branch.skipped = fact.state == "skipped"
+            case facts.WaitBegan():
+                branch = self.branches[fact.branch]
+                branch.phase, branch.wait = Phase.WAITING, fact
+            case facts.Woken():
+                self._woken(self.branches[fact.branch], fact)
+            case facts.Began():
+                self.began, self.started_at = fact, at
+            case facts.Stopping():
+                self.stopping, self.held_at_stop = fact, list(self.held)
+            case facts.Ended():
+                self.ended, self.ended_at = fact, at
+            case facts.HoldsPlaced() if fact.holder == self.id:
+                self.held.update(dict.fromkeys(fact.computers))
+            case facts.HoldsReleased() if fact.holder == self.id:
+                for computer in list(self.held) if fact.computers is None else fact.computers:
+                    self.held.pop(computer, None)
+            case facts.StepQueued():
+                self.branches[fact.branch].phase = Phase.QUEUED
+            case facts.Queued():
+                self.queued, self.ticket = fact, fact.ticket
+            case facts.AttemptFailed():
+                branch = self.branches[fact.branch]
+                branch.phase, branch.retry_at = Phase.RESTING, fact.retry_at
+                branch.failures += not fact.interrupted
+            case facts.LoopBegan():
+                branch = self.branches[fact.branch]
+                branch.phase, branch.loop = Phase.LOOPING, Loop(branch, fact.elements)
+            case facts.ElementBegan() if loop := self.branches[fact.branch].loop:
+                element = loop.begin(fact.index)
+                self.branches[element.path] = element
+            case facts.BranchEnded():
+                branch = self.branches.pop(fact.branch)
+                if branch.parent and branch.parent.loop:
+                    branch.parent.loop.end(branch, fact.error)
+            case facts.FinallyBegan():
+                self.branches["finally"] = Branch("finally", self.root, final=True, index=-1 - self.retries)
+            case facts.FinallyStopped():
+                self.finally_stopped = fact
+            case facts.Retried():
+                self._retried(fact.step)
+
+    def _woken(self, branch: Branch, fact: facts.Woken) -> None:
+        self.consumed.add(fact.uid)
+        if branch.wait and branch.wait.kind == "window" and branch.wait.key:
+            branch.closed_windows += (branch.wait.key,)
+        if new := fact.window:
+            self.windows = [*(w for w in self.windows if (w.schedule, w.range) != (new.schedule, new.range)), new]
+
+    def _retried(self, step: str | None) -> None:
+        self.retries += 1
+        self.queued = self.began = self.finally_stopped = self.ended = self.ended_at = None
+        self.branches = {path: b for path, b in self.branches.items() if not path or not (step or b.final)}
+        # Where only the `finally` steps failed, only they run again.
+        if step or self.outcome != "completed":
+            self.stopping = None
+            self.root.resume()
+        if step:
+            self.root.reach(step)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.stopping.outcome if self.stopping else None
+
+    @property
+    def window(self) -> Window | None:
+        return self.windows[-1] if self.windows else None
+
+    def frozen(self, branch: Branch) -> bool:
+        """Whether the branch may begin nothing more."""
+        return (self.finally_stopped if branch.final else self.stopping) is not None
+
+    def interrupts(self, branch: Branch) -> bool:
+        """Whether the branch's running step is to be stopped, rather than left to finish."""
+        return self.frozen(branch) and (branch.final or self.outcome in ("cancelled", "timed_out"))
+
+    def live_branches(self) -> list[Branch]:
+        if self.began is None or self.ended:
+            return []
+        return [b for b in self.branches.values() if b.phase is Phase.RUNNING or not self.frozen(b)]
+
+    @property
+    def state(self) -> State:
+        if self.ended:
+            return self.ended.state
+        if self.began is None:
+            return "queued"
+        return "waiting" if all(branch.phase in _AT_REST for branch in self.live_branches()) else "running"
+
+    @property
+    def wake_at(self) -> float | None:
+        if self.ended:
+            return None
+        if self.began is None:
+            return self.queued.late_at if self.queued else None
+        times = [None if self.stopping else self.began.deadline, *(branch.wake_at for branch in self.live_branches())]
+        return min((at for at in times if at is not None), default=None)

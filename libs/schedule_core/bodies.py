@@ -44,6 +44,11 @@ def recurrence_of(rule: Body) -> str:
     return next(key for key in rule if key in RECURRENCES)
 
 
+def edges_of(schedule: Body) -> list[str]:
+    """Which of 'start' and 'end' a schedule raises."""
+    return list(schedule["time_ranges"].get("events", ("start", "end"))) if "time_ranges" in schedule else []
+
+
 def weekdays_of(names: list[str]) -> tuple[int, ...]:
     return tuple(sorted({day for name in names for day in DAY_KINDS[name]}))
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from .bodies import Ref, ref_text
-from .clock import DAY, LARGEST_CHANGE, LAST, Clock
+from .clock import DAY, FIRST, HOUR, LARGEST_CHANGE, LAST, Clock
 from .coverage import Coverage
 from .runs import shift, split
-from .series import Batch, Derived, Series, Span, interleave
+from .series import MODERN_TIMES, Batch, Derived, Series, Span, interleave
 
 MOST_DAYS_MOVED = 366
 
@@ -16,27 +16,30 @@ MOST_DAYS_MOVED = 366
 class Patience:
     """Ends a search that finds nothing, so that no schedule can hang.
 
-    A step costs one, and one for each day that it crosses, up to a year's worth. The allowance lasts a daily
-    rule 40 years, by when the calendar has shown all its shapes. Only a landmark can then change the pattern.
+    A step costs one, one for each day that it crosses up to a year's worth, and a little for each window read.
+    The allowance lasts a daily rule about 40 years, by when the calendar has shown all its shapes.
+    Only a landmark can then change the pattern.
     """
 
     ALLOWANCE = 30_000
 
-    def __init__(self, since: int, *landmarks: tuple[int, ...]) -> None:
-        self._landmarks = landmarks
+    def __init__(self, since: int, gate: "Gate", landmarks: tuple[int, ...]) -> None:
+        self._gate, self._landmarks = gate, landmarks
         self.renew(since)
 
     def renew(self, since: int) -> None:
         self._since = self._reached = since
-        self._left = self._allowance = self.ALLOWANCE
+        self._left: float = self.ALLOWANCE
+        self._allowance = self.ALLOWANCE
 
-    def advance(self, to: int) -> int:
-        """Counts a fruitless step, and says where to go on."""
-        self._left -= 1 + min(to // DAY - self._reached // DAY, 366)
+    def advance(self, at: int, to: int) -> int:
+        """Counts a fruitless stretch, and says where to go on."""
+        windows = sum(coverage.windows_crossed(at, to) for coverage in self._gate.coverages)
+        self._left -= 1 + min(to // DAY - self._reached // DAY, 366) + windows / 16
         self._reached = to
         if self._left > 0:
             return to
-        ahead = sorted(mark for marks in self._landmarks for mark in marks if mark > self._since)
+        ahead = sorted(mark for mark in self._landmarks if mark > self._since)
         self._since = ahead[max(0, bisect(ahead, to) - 1)] if ahead else LAST
         self._reached = max(to, self._since)
         self._left = self._allowance = max(self._allowance // 2, self.ALLOWANCE // 30)
@@ -55,13 +58,17 @@ class Gate:
     def landmarks(self) -> tuple[int, ...]:
         return tuple(mark for coverage in self.coverages for mark in coverage.landmarks)
 
+    @cached_property
+    def opens(self) -> bool:
+        return self.first_passing(MODERN_TIMES) is not None
+
     def stretch(self, instant: int) -> tuple[bool, int]:
         """Whether the instant passes, and a later one up to which that stays so."""
         inside, inside_until = self.only.stretch(instant) if self.only else (True, LAST)
         barred, barred_until = self.never.stretch(instant) if self.never else (False, LAST)
         if inside and not barred:
             return True, min(inside_until, barred_until)
-        return False, max(instant + 1, instant if inside else inside_until, barred_until if barred else instant)
+        return False, max(instant if inside else inside_until, barred_until if barred else instant)
 
     def blocked(self, lo: int, hi: int) -> Iterator[Span]:
         while lo < hi:
@@ -71,12 +78,12 @@ class Gate:
             lo = until
 
     def first_passing(self, instant: int) -> int | None:
-        patience = Patience(instant, self.landmarks)
+        patience = Patience(instant, self, self.landmarks)
         while instant < LAST:
             passes, until = self.stretch(instant)
             if passes:
                 return instant
-            instant = patience.advance(until)
+            instant = patience.advance(instant, until)
         return None
 
     def reason(self, instant: int) -> str:
@@ -116,7 +123,7 @@ class Constrained(Derived):
         self.landmarks += gate.landmarks
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
-        patience = Patience(lo, self.landmarks)
+        patience = Patience(lo, self.gate, self.landmarks)
         passes, until = True, lo
         batches = self.source.between(lo, hi)
         while batch := next(batches, None):
@@ -131,10 +138,18 @@ class Constrained(Derived):
                     if passes:
                         patience.renew(run[0])
                     else:
-                        until = patience.advance(until)
+                        until = patience.advance(run[0], until)
                 judged, run = split(run, until)
                 if passes:
                     yield judged, length
+
+    def ever_occurs(self) -> bool:
+        # Passing only in an age before the timetables began doesn't count, unless it was written for that age.
+        if self.gate.opens and self.first(MODERN_TIMES) is not None:
+            return True
+        allowing = [[self.source], *([[each.windows for each in self.gate.only.ranges]] if self.gate.only else [])]
+        over = any(all(series.first(MODERN_TIMES) is None for series in group) for group in allowing)
+        return over and self.first(FIRST, MODERN_TIMES) is not None
 
     def landing(self, instant: int) -> int | None:
         """Where a blocked occurrence goes, if anywhere."""
@@ -149,7 +164,7 @@ class Constrained(Derived):
             passes, until = self.gate.stretch(instant)
             if not passes and self.landing(instant) is None:
                 return instant
-            lo = until if passes else min(until, instant + DAY // 24)
+            lo = until if passes else min(until, instant + HOUR)
         return None
 
 
@@ -167,7 +182,7 @@ class Rolled(Constrained):
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
         reach = MOST_DAYS_MOVED * DAY + LARGEST_CHANGE
         behind, ahead = (reach, 0) if self.day > 0 else (0, reach)
-        patience = Patience(lo, self.landmarks)
+        patience = Patience(lo, self.gate, self.landmarks)
         look_again = lo
         while lo < hi:
             if lo >= look_again:
@@ -184,7 +199,7 @@ class Rolled(Constrained):
                 yield from arrivals
                 patience.renew(lo := until)
             else:
-                lo = patience.advance(until)
+                lo = patience.advance(lo, until)
 
     def _arriving(self, lo: int, hi: int) -> Iterator[Batch]:
         moved = [

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
 from itertools import islice
+from typing import NamedTuple
 
 from .bodies import Body, Lane
 from .clock import Clock
@@ -42,12 +43,19 @@ def _digest(*parts: object) -> str:
     return sha256(repr(parts).encode()).hexdigest()
 
 
+class _Page(NamedTuple):
+    # Where cover begins and ends, in turn.
+    edges: list[int]
+    end: int
+    windows_a_second: float
+
+
 class Coverage:
     def __init__(self, ranges: Sequence[TimeRange]) -> None:
         self.ranges = ranges
         self.depth = max((time_range.depth for time_range in ranges), default=0)
         self._parts = [part for time_range in ranges for part in time_range.parts]
-        self._pages: dict[tuple[int, int], list[int] | None] = {}
+        self._pages: dict[tuple[int, int], _Page | None] = {}
 
     @cached_property
     def digest(self) -> str:
@@ -65,23 +73,33 @@ class Coverage:
 
     def stretch(self, instant: int) -> tuple[bool, int]:
         """Whether the instant is covered, and a later one up to which that stays so."""
+        edges, end, _ = self._page(instant)
+        index = bisect(edges, instant)
+        return index % 2 == 1, edges[index] if index < len(edges) else end
+
+    def windows_crossed(self, lo: int, hi: int) -> float:
+        """About how many windows were read to get from `lo` to `hi`."""
+        page = self._page(lo)
+        return page.windows_a_second * (min(hi, page.end) - lo)
+
+    def _page(self, instant: int) -> _Page:
         for bits in _PAGE_BITS:
             key = bits, instant >> bits
             try:
-                edges = self._pages[key]
+                page = self._pages[key]
             except KeyError:
                 if len(self._pages) > _MOST_PAGES:
                     self._pages.clear()
-                edges = self._pages[key] = self._read_page(*key)
-            if edges is not None:
-                index = bisect(edges, instant)
-                return index % 2 == 1, edges[index] if index < len(edges) else (key[1] + 1) << bits
+                page = self._pages[key] = self._read_page(*key)
+            if page:
+                return page
         raise AssertionError("The smallest page is always read.")
 
-    def _read_page(self, bits: int, number: int) -> list[int] | None:
-        """Where cover begins and ends in turn, or None if the page is too crowded."""
-        most = None if bits == _PAGE_BITS[-1] else 64 + 8 * len(self._parts) + 2 ** (32 - bits)
-        spans = sorted(islice(self._spans(number << bits, (number + 1) << bits), most))
+    def _read_page(self, bits: int, number: int) -> _Page | None:
+        """None if the page is too crowded."""
+        lo, hi = number << bits, (number + 1) << bits
+        most = None if bits == _PAGE_BITS[-1] else 512 + 8 * len(self._parts)
+        spans = sorted(islice(self._spans(lo, hi), most))
         if len(spans) == most:
             return None
         edges: list[int] = []
@@ -90,18 +108,13 @@ class Coverage:
                 edges[-1] = max(edges[-1], end)
             else:
                 edges += start, end
-        return edges
+        return _Page(edges, hi, len(spans) / (hi - lo))
 
     def _spans(self, lo: int, hi: int) -> Iterator[Span]:
         for part in self._parts:
-            reach = lo
-            for batch, length in part.between(lo - part.longest, hi):
-                for run, seconds in length.measure(batch):
-                    if run[-1] < lo:
-                        reach = max(reach, run[-1] + seconds)
-                    elif run.step <= seconds:
-                        yield run[0], run[-1] + seconds
-                    else:
-                        yield from ((start, start + seconds) for start in run[bisect(run, lo - seconds) :])
-            if reach > lo:
+            # Windows that were already open count as one, or no page would be small enough.
+            earlier = part.between(lo - part.longest, lo)
+            if (reach := max((end for run, length in earlier for _, end in length.cover(run, lo)), default=lo)) > lo:
                 yield lo, reach
+            for run, length in part.between(lo, hi):
+                yield from length.cover(run, lo)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from .days import WORKING_DAYS, Cycle, Pick, chooser, in_months
+from .clock import DAY
+from .days import WORKING_DAYS, Cycle, Pick, chooser, in_months, month_extent
 from .errors import did_you_mean
 from .rules import Plan, each_day
 from .runs import times_of
@@ -39,6 +40,12 @@ class Cron:
     @property
     def follows_real_clock(self) -> bool:
         return len(self.hours) == 24
+
+    @cached_property
+    def landmarks(self) -> tuple[int, ...]:
+        """Near enough, where its years begin and end."""
+        edges = (self.years[0], self.years[-1] + 1) if self.years else ()
+        return tuple(month_extent(12 * year)[0] * DAY for year in edges)
 
     @cached_property
     def plan(self) -> Plan:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .bodies import CALENDAR_RULES, RECURRENCES, Body, Ref, listed
-from .clock import DAY, FIRST, Clock, clock_of
+from .clock import DAY, Clock, clock_of
 from .durations import parse_duration
 from .errors import refusal, reported_under
 from .fields import Field, as_mapping
@@ -132,7 +132,7 @@ def _settle(body: Body, clock: Clock, kinds: tuple[str, ...]) -> Body:
         del body["if_blocked"]
     _write_moments(body, clock)
     if "starts" in body and "ends" in body:
-        lo, hi = bounds_of(body, clock, FIRST)
+        lo, hi = bounds_of(body, clock)
         if lo >= hi:
             raise refusal(f"This ends before it starts, so it can never fire. {NEVER_FIRES}", "ends")
     return body

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from .bodies import Body, Ref, listed, recurrence_of, ref_text, weekdays_of
+from .bodies import Body, Ref, edges_of, listed, recurrence_of, ref_text, weekdays_of
 from .clock import DAY, HOUR, MINUTE
 from .cron import DIALECTS
 from .days import ANY_DAY, WEEKEND, WORKING_DAYS, Pick
@@ -105,7 +105,8 @@ def _picks(group: Sequence[Pick], of: str = "the month") -> str:
     weekly = tuple(sorted({day for pick in group if not pick.nth for day in pick.weekdays}))
     counted = [_labelled("day", dates)] if dates else []
     counted += [_pick(pick) for pick in group if pick.nth and not (pick.nth in dates and pick == Pick(pick.nth))]
-    return _and([f"{_and(counted)} of {of}"] * bool(counted) + [_pick(Pick(0, weekly))] * bool(weekly))
+    phrases = [f"{_and(counted)} of {of}"] if counted else []
+    return _and([*phrases, _pick(Pick(0, weekly))] if weekly else phrases)
 
 
 def _days(groups: Iterable[str]) -> str:
@@ -131,7 +132,7 @@ def _times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int])
 
 
 def _windows(body: Body) -> str:
-    edges = " and ".join(body["time_ranges"].get("events", ("start", "end")))
+    edges = " and ".join(edges_of(body))
     return f"at the {edges} of each window of {_refs(body['time_ranges']['of'], 'and')}"
 
 

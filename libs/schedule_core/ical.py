@@ -16,10 +16,10 @@ from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from .bodies import Body
 from .clock import DAY, LAST, Clock, clock_of
+from .coverage import Coverage
 from .durations import Duration, parse_duration
 from .fields import MAX_NAME_LENGTH
-from .rrule import parse_rrule, rrule_plan
-from .rules import WallTimes
+from .recurrence import compile_rule, placed
 from .times import Moment, date_of, format_time, parse_moment
 
 MAX_BYTES = 16 * 2**20
@@ -56,7 +56,8 @@ def read_ical(path: Path, clock: Clock, normalize: Callable[[Body], Body]) -> di
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise ValueError(f"{path} is not a file of at most {MAX_BYTES // 2**20} MiB.")
-        export = _Export(path.read_text(encoding="utf-8-sig"), clock)
+        # Lines are folded by bytes, at times in the middle of a character.
+        export = _Export(re.sub(rb"\r?\n[ \t]", b"", path.read_bytes()).decode("utf-8-sig"), clock)
     except (OSError, UnicodeDecodeError) as error:
         raise ValueError(f"Cannot read {path} as UTF-8 text: {error}.") from None
     ranges: dict[str, dict[str, Body]] = {}
@@ -65,7 +66,9 @@ def read_ical(path: Path, clock: Clock, normalize: Callable[[Body], Body]) -> di
         name = name[:MAX_NAME_LENGTH].strip() or UNTITLED
         try:
             for rule in map(normalize, export.rules(event, moved)):
-                ranges.setdefault(name, {})[repr(rule)] = rule
+                # Every instance of a series may have been moved or deleted.
+                if _first(rule, clock_of(rule.get("time_zone", clock.zone))) is not None:
+                    ranges.setdefault(name, {})[repr(rule)] = rule
         except ValueError as error:
             raise ValueError(f"In {path.name}, the event {name!r}: {error}") from None
     # Sorted, so that a new export of the same events gives the same body.
@@ -135,10 +138,11 @@ class _Export:
         # DTSTART is an instance even where no rule gives it.
         dates = {start.moment: length}
         for _, written in event.get("RRULE", []) if length and "RECURRENCE-ID" not in event else []:
-            text, first = _rrule(written, start)
-            if first is not None:
-                yield {"rrule": text, "starts": str(start.moment), **shared, **(length or {})}
-            if first == start.instant:
+            # In a file, an UNTIL date includes its day.
+            text = re.sub(r"(UNTIL=\d{8})(?=;|$)", r"\1T235959", written.strip().upper())
+            series = {"rrule": text, "starts": str(start.moment)}
+            yield series | shared | (length or {})
+            if _first(series, clock) == start.instant:
                 dates.pop(start.moment, None)
         for parameters, text in _items(event, "RDATE"):
             first_text, _, last_text = text.partition("/")
@@ -154,8 +158,10 @@ class _Export:
         if "DTEND" in event:
             end = self._times(event, "DTEND")[0].on(start.clock)
             seconds = end.wall - start.moment.wall
+            if not start.moment.has_time:
+                return {"duration": f"{max(1, seconds // DAY)}d"}
             # Calendar programs show each instance of a series ending at the same wall time.
-            if start.moment.has_time and 0 < seconds <= DAY and end.utc_offset is None and "RRULE" in event:
+            if 0 < seconds <= DAY and end.utc_offset is None and "RRULE" in event:
                 return {"until": format_time(end.wall % DAY)}
             days = max(0, seconds // DAY)
             duration = Duration(days, end.instant(start.clock) - start.clock.add(start.instant, days * DAY))
@@ -223,10 +229,5 @@ def _named_clock(name: str) -> Clock | None:
     return None
 
 
-def _rrule(written: str, start: _Time) -> tuple[str, int | None]:
-    """The rule's text, and its first instant if it has one."""
-    # In a file, an UNTIL date includes its day.
-    text = re.sub(r"(UNTIL=\d{8})(?=;|$)", r"\1T235959", written.strip().upper())
-    until = parse_rrule(text).until
-    stop = until.instant(start.clock) + 1 if until else LAST
-    return text, WallTimes(rrule_plan(text, start.moment.wall), start.clock).first(start.instant, min(stop, LAST))
+def _first(rule: Body, clock: Clock) -> int | None:
+    return placed(compile_rule(rule, clock, lambda _: Coverage([])), rule, clock).first()

@@ -1,9 +1,10 @@
 """How long a window lasts. The answer depends on when it starts, because of clock changes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
 from .clock import DAY, LARGEST_CHANGE, Clock
-from .runs import clip, single
+from .runs import clip, single, split
 
 
 def face_moves(run: range, wall_seconds: int, clock: Clock) -> Iterator[tuple[range, int]]:
@@ -33,38 +34,76 @@ class Length:
         """The run in pieces, each with the elapsed length of all its windows."""
         yield run, self.seconds
 
+    def cover(self, run: range, lo: int) -> Iterator[tuple[int, int]]:
+        """Spans that together hold what the run's windows hold from `lo` on, as few as is easy."""
+        for piece, seconds in self.measure(run):
+            if piece.step > seconds:
+                yield from ((start, start + seconds) for start in split(piece, lo - seconds + 1)[1])
+            elif piece[-1] + seconds > lo:
+                yield piece[0], piece[-1] + seconds
+
 
 NO_LENGTH = Length(0)
 
 
-class CalendarLength(Length):
-    """A move on the clock's face, such as whole days, and then elapsed seconds."""
+class FaceLength(Length, ABC):
+    """A length that is read on the clock's face. `asks_for` tells the wall times that the starts were given as."""
 
-    def __init__(self, wall_seconds: int, seconds: int, clock: Clock) -> None:
-        self.wall_seconds, self.seconds, self.clock = wall_seconds, seconds, clock
-        self.longest = wall_seconds + seconds + LARGEST_CHANGE
+    def __init__(self, clock: Clock, asks_for: Callable[[int], bool], most: int, seconds: int = 0) -> None:
+        self.clock, self.asks_for, self.seconds = clock, asks_for, seconds
+        self.longest = most + seconds + LARGEST_CHANGE
 
-    def other_edge(self, instant: int) -> int:
-        return self.clock.add(instant, self.wall_seconds) + self.seconds
-
-    def measure(self, run: range) -> Iterator[tuple[range, int]]:
-        return ((piece, moved + self.seconds) for piece, moved in face_moves(run, self.wall_seconds, self.clock))
-
-
-class Until(Length):
-    """Up to the next time that the clock shows a time of day. `asks_for` tells the wall times of the starts."""
-
-    def __init__(self, time_of_day: int, clock: Clock, asks_for: Callable[[int], bool]) -> None:
-        self.time_of_day, self.clock, self.asks_for = time_of_day, clock, asks_for
-        self.longest = DAY + LARGEST_CHANGE
+    @abstractmethod
+    def on_the_face(self, wall: int) -> int:
+        """How far the hands turn, from this wall time."""
 
     def other_edge(self, instant: int) -> int:
-        walls = [instant + offset for offset in self.clock.reading(instant)[1]] or [self.clock.wall(instant)]
-        # A start that a gap pushed past its own end must not stay open until tomorrow: count from the time asked for.
-        wall = walls[1] if walls[1:] and self.asks_for(walls[1]) else walls[0]
-        on_the_face = (self.time_of_day - wall - 1) % DAY + 1
-        end = self.clock.instant(wall + on_the_face)
-        return end if end > instant else instant + on_the_face
+        wall, *skipped = [instant + offset for offset in self.clock.reading(instant)[1]] or [self.clock.wall(instant)]
+        # A start that a gap moved counts from the time asked for. Otherwise a whole day would spill into the next,
+        # and 02:00 until 03:00 would stay open until tomorrow.
+        if skipped and self.asks_for(skipped[0]) and not self.asks_for(wall):
+            wall = skipped[0]
+        turn = self.on_the_face(wall)
+        end = self.clock.instant(wall + turn)
+        return (end if end > instant else instant + turn) + self.seconds
 
     def measure(self, run: range) -> Iterator[tuple[range, int]]:
         return ((single(start), self.other_edge(start) - start) for start in run)
+
+
+class CalendarLength(FaceLength):
+    """A fixed turn of the hands, such as whole days, and then elapsed seconds."""
+
+    def __init__(self, turn: int, seconds: int, clock: Clock, asks_for: Callable[[int], bool]) -> None:
+        super().__init__(clock, asks_for, turn, seconds)
+        self.turn = turn
+
+    def on_the_face(self, wall: int) -> int:
+        return self.turn
+
+    def measure(self, run: range) -> Iterator[tuple[range, int]]:
+        while run:
+            until, offsets = self.clock.reading(run[0])
+            part, run = split(run, until)
+            if len(offsets) > 1:
+                yield from super().measure(part)
+            else:
+                yield from ((piece, moved + self.seconds) for piece, moved in face_moves(part, self.turn, self.clock))
+
+
+class Until(FaceLength):
+    """Up to the next time that the clock shows a time of day."""
+
+    def __init__(self, time_of_day: int, clock: Clock, asks_for: Callable[[int], bool]) -> None:
+        super().__init__(clock, asks_for, DAY)
+        self.time_of_day = time_of_day
+
+    def on_the_face(self, wall: int) -> int:
+        return (self.time_of_day - wall - 1) % DAY + 1
+
+    def cover(self, run: range, lo: int) -> Iterator[tuple[int, int]]:
+        while run:
+            if (end := self.other_edge(run[0])) > lo:
+                yield run[0], end
+            # Windows that start before this one ends all end with it, unless the clocks change meanwhile.
+            run = split(run, min(end, self.clock.reading(run[0])[0]))[1]

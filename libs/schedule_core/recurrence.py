@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from .bodies import DAY_KINDS, ORDINALS, Body, Ref, listed, recurrence_of, weekdays_of
-from .clock import DAY, HOUR, LAST, Clock
+from .clock import DAY, FIRST, HOUR, LAST, Clock
 from .constraints import Constrained, Gate, Rolled
 from .coverage import Coverage
 from .cron import DIALECTS
@@ -27,12 +27,11 @@ def compile_rule(body: Body, clock: Clock, coverage_of: CoverageOf) -> Rule:
     starts = parse_moment(body["starts"]) if "starts" in body else _EPOCH
     if kind in DIALECTS:
         cron = DIALECTS[kind](body[kind])
-        return WallTimes(cron.plan, clock, cron.follows_real_clock)
+        return WallTimes(cron.plan, clock, cron.follows_real_clock, cron.landmarks)
     if kind == "rrule":
         return WallTimes(rrule_plan(body[kind], starts.wall), clock)
     if kind == "once":
-        once = parse_moment(body[kind])
-        return Listed([once.instant(clock)], [once.wall])
+        return Listed([parse_moment(body[kind])], clock)
     if kind == "every":
         days, seconds = parse_duration(body[kind])
         if not days:
@@ -92,18 +91,20 @@ def span_of(text: str, clock: Clock) -> Span:
     return instant, instant + 1 if moment.has_time else clock.instant(moment.wall + DAY)
 
 
-def bounds_of(body: Body, clock: Clock, earliest: int) -> Span:
-    lo = span_of(body["starts"], clock)[0] if "starts" in body else earliest
+def bounds_of(body: Body, clock: Clock) -> Span:
+    lo = span_of(body["starts"], clock)[0] if "starts" in body else FIRST
+    if "once" in body:
+        lo = max(lo, span_of(body["once"], clock)[0])
     hi = min(span_of(body["ends"], clock)[1], LAST) if "ends" in body else LAST
     if "rrule" in body and (until := parse_rrule(body["rrule"]).until):
         hi = min(hi, until.instant(clock) + 1)
     return lo, hi
 
 
-def placed(series: Series, body: Body, clock: Clock, earliest: int) -> Series:
-    """Applies `starts`, `ends` and `except_at`, and then `offset`. Without `starts` it begins at `earliest`."""
+def placed(series: Series, body: Body, clock: Clock) -> Series:
+    """Applies `starts`, `ends` and `except_at`, and then `offset`."""
     holes = sorted(span_of(text, clock) for text in body["except_at"]) if "except_at" in body else ()
-    series = Bounded(series, *bounds_of(body, clock, earliest), holes)
+    series = Bounded(series, *bounds_of(body, clock), holes)
     return Offset(series, parse_duration(body["offset"], signed=True), clock) if "offset" in body else series
 
 
@@ -118,10 +119,11 @@ def constrained(series: Series, body: Body, gate: Gate | None, clock: Clock) -> 
 def length_of(body: Body, rule: Rule, clock: Clock) -> Length:
     if "duration" in body:
         days, seconds = parse_duration(body["duration"])
-        return CalendarLength(days * DAY, int(seconds), clock) if days else Length(int(seconds))
+        return CalendarLength(days * DAY, int(seconds), clock, rule.asks_for) if days else Length(int(seconds))
     if "-" not in body["until"]:
         return Until(parse_time(body["until"]), clock, rule.asks_for)
     # An end with a date. Kept as a move on the clock's face where that is the same, so that the window can move whole.
-    start, end = (parse_moment(body[key]).instant(clock) for key in ("once", "until"))
-    on_the_face = CalendarLength(clock.wall(end) - clock.wall(start), 0, clock)
-    return on_the_face if end - start >= DAY and on_the_face.other_edge(start) == end else Length(end - start)
+    once, until = parse_moment(body["once"]), parse_moment(body["until"])
+    start, end = once.instant(clock), until.instant(clock)
+    on_the_face = CalendarLength(until.wall - once.wall, 0, clock, rule.asks_for)
+    return on_the_face if until.wall > once.wall and on_the_face.other_edge(start) == end else Length(end - start)

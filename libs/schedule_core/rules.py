@@ -9,6 +9,7 @@ from .days import Days
 from .lengths import NO_LENGTH
 from .runs import Times, clip, single, times_from
 from .series import Batch, Series, in_order, interleave
+from .times import Moment
 
 # From a first day to a last: each day that has occurrences, with their wall times.
 Plan = Callable[[int, int], Iterator[tuple[int, Times]]]
@@ -25,11 +26,11 @@ class Rule(Series):
 
 
 class Listed(Rule):
-    """Sorted instants. `walls` are the wall times that they were written as."""
+    """Given dates and times, ascending."""
 
-    def __init__(self, instants: Sequence[int], walls: Sequence[int] = ()) -> None:
-        self.instants, self.walls = instants, walls
-        self.landmarks = (instants[0],)
+    def __init__(self, moments: Sequence[Moment], clock: Clock) -> None:
+        self.walls = [moment.wall for moment in moments]
+        self.instants = sorted({moment.instant(clock) for moment in moments})
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
         inside = self.instants[bisect_left(self.instants, lo) : bisect_left(self.instants, hi)]
@@ -53,8 +54,8 @@ class Elapsed(Rule):
 class WallTimes(Rule):
     """Wall times on chosen days. With `real` they fire whenever the clock shows them, and only then."""
 
-    def __init__(self, plan: Plan, clock: Clock, real: bool = False) -> None:
-        self.plan, self.clock, self.real = plan, clock, real
+    def __init__(self, plan: Plan, clock: Clock, real: bool = False, landmarks: tuple[int, ...] = ()) -> None:
+        self.plan, self.clock, self.real, self.landmarks = plan, clock, real, landmarks
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
         while lo < hi:

@@ -7,7 +7,7 @@ from heapq import heappop, heappush, merge
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from .bodies import NO_RANGE, POLICY_KEYS, Body, Lane, refs_in, timetable_of
+from .bodies import NO_RANGE, POLICY_KEYS, Body, Lane, edges_of, refs_in, timetable_of
 from .clock import FIRST, LAST, clock_of
 from .constraints import Constrained
 from .describe import describe
@@ -16,8 +16,8 @@ from .grammar import NEVER_FIRES
 from .lengths import Length
 from .recurrence import compile_rule, constrained, placed
 from .rules import Rule
-from .series import Ends, Series, union
-from .timetables import Timetables, earliest_for
+from .series import MODERN_TIMES, Ends, Series, union
+from .timetables import Timetables
 from .to_quartz import to_quartz
 from .why import Verdict, explain
 
@@ -66,9 +66,7 @@ class Schedule:
     def event_types(self) -> tuple[str, ...]:
         if "time_ranges" not in self.body:
             return (ONE_TIME if "once" in self.body else RECURRING,)
-        return tuple(
-            START if edge == "start" else END for edge in self.body["time_ranges"].get("events", ("start", "end"))
-        )
+        return tuple(START if edge == "start" else END for edge in edges_of(self.body))
 
     def lanes(self) -> list[Lane]:
         return list(dict.fromkeys(self._lanes()))
@@ -157,21 +155,25 @@ class Schedule:
 
     def series(self, lane: Lane) -> Series:
         if lane not in self._series:
-            if lane == NO_RANGE:
-                clock, series = self.clock, placed(self.rule(), self.body, self.clock, earliest_for(self.body))
-            else:
-                time_range = self.timetables.time_range(lane)
-                judged = (
-                    union([Ends(p) for p in time_range.parts]) if self.event_types == (END,) else time_range.windows
-                )
-                clock, series = time_range.clock, placed(judged, self.body, self.clock, FIRST)
-            self._series[lane] = constrained(series, self.body, self.timetables.gate(self.body), clock)
+            # Schedules with the same timing share one series.
+            self._series[lane] = self.timetables.remember((lane, repr(self._timing())), lambda: self._compile(lane))
         return self._series[lane]
 
     def constraints(self, lane: Lane) -> list[Constrained]:
         """The steps at which an occurrence can be blocked: its range's, then the schedule's."""
         parts = [] if lane == NO_RANGE else self.timetables.time_range(lane).parts
         return [step for step in (*parts, self.series(lane)) if isinstance(step, Constrained)]
+
+    def _compile(self, lane: Lane) -> Series:
+        series: Series
+        if lane == NO_RANGE:
+            clock, series = self.clock, self.rule()
+        else:
+            time_range = self.timetables.time_range(lane)
+            clock, series = time_range.clock, time_range.windows
+            if self.event_types == (END,):
+                series = union([Ends(part) for part in time_range.parts])
+        return constrained(placed(series, self.body, self.clock), self.body, self.timetables.gate(self.body), clock)
 
     def _lanes(self) -> Iterator[Lane]:
         if "time_ranges" not in self.body:
@@ -212,16 +214,12 @@ class Schedule:
         return []
 
     def _check_fires(self) -> None:
-        gate = self.timetables.gate(self.body)
+        lane = next(self._lanes(), None)
         # A timetable may be empty for now, and fill later.
-        if next(self._lanes(), None) is None:
+        if lane is None or any(self.series(each).ever_occurs() for each in self._lanes()):
             return
-        ever_open = gate is None or self.timetables.remember(gate, lambda: gate.first_passing(0) is not None)
-        if ever_open and any(self.series(lane).first() is not None for lane in self._lanes()):
-            return
-        series = self.series(next(self._lanes()))
-        if isinstance(series, Constrained) and (first := series.source.first()) is not None:
-            raise refusal(
-                f"This schedule is blocked for ever and can never fire: {series.gate.reason(first)}. {NEVER_FIRES}"
-            )
+        series = self.series(lane)
+        if isinstance(series, Constrained) and (first := series.source.first(MODERN_TIMES)) is not None:
+            cause = series.gate.reason(first)
+            raise refusal(f"This schedule is blocked for ever and can never fire: {cause}. {NEVER_FIRES}")
         raise refusal(f"This schedule can never fire. {NEVER_FIRES}")

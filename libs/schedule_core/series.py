@@ -15,6 +15,9 @@ Batch = tuple[range, Length]
 # The instants [lo, hi).
 Span = tuple[int, int]
 
+# 2000-01-01. Asking whether something ever occurs starts here, so that the answer is the same on any day.
+MODERN_TIMES = 946_684_800
+
 
 class Series(ABC):
     # No window of the series lasts longer, so a search for open ones need look no further back.
@@ -28,6 +31,9 @@ class Series(ABC):
 
     def first(self, lo: int = FIRST, hi: int = LAST) -> int | None:
         return next((run[0] for run, _ in self.between(lo, hi)), None)
+
+    def ever_occurs(self) -> bool:
+        return self.first(MODERN_TIMES) is not None or self.first(FIRST, MODERN_TIMES) is not None
 
     def newest(self, lo: int, hi: int, wanted: int) -> list[tuple[int, Length]]:
         """The last `wanted` occurrences in [lo, hi), found by looking back in growing steps."""

@@ -1,12 +1,12 @@
 """Dates and times of day, as people spell them and as bodies keep them."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from .clock import DAY, HOUR, MINUTE, Clock, clock_of
+from .clock import DAY, FIRST, HOUR, LAST, MINUTE, Clock, clock_of
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MONTHS = (
@@ -14,6 +14,7 @@ MONTHS = (
     *("july", "august", "september", "october", "november", "december"),
 )
 _EPOCH = date(1970, 1, 1).toordinal()
+_LAST_WALL = (date.max.toordinal() - _EPOCH + 1) * DAY - 1
 
 _NAMED_TIMES = {"noon": 12 * HOUR, "midday": 12 * HOUR, "midnight": 0}
 _TIME = re.compile(r"(\d\d?)(?:[:.h](\d\d)(?:[:.](\d\d))?)? ?(?:([ap])\.?(?: ?m\.?)?)?")
@@ -68,6 +69,8 @@ class Moment(NamedTuple):
         if self.utc_offset is None:
             return self
         instant = self.instant(clock)
+        if not FIRST < instant < LAST:
+            return self
         wall = clock.wall(instant)
         return Moment(wall, True, None if clock.instant(wall) == instant else wall - instant)
 
@@ -127,11 +130,11 @@ def _parse_moment(written: str) -> Moment:
         return Moment(midnight, has_time=False)
     utc_offset, fraction = None, 0.0
     if found := _UTC_OFFSET.search(rest):
-        size = timedelta(hours=int(found[2] or 0), minutes=int(found[3] or 0)).seconds
+        size = int(found[2] or 0) * HOUR + int(found[3] or 0) * MINUTE
         rest, utc_offset = rest[: found.start()], -size if found[1] == "-" else size
     if found := _FRACTION.search(rest):
         rest, fraction = _FRACTION.sub("", rest), float(f"0.{found[1]}")
-    return Moment(midnight + parse_time(rest), True, utc_offset, fraction)
+    return Moment(min(midnight + parse_time(rest), _LAST_WALL), True, utc_offset, fraction)
 
 
 def _read_date(parts: dict[str, str], written: str) -> date:

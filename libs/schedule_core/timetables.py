@@ -6,8 +6,8 @@ from functools import partial
 from heapq import merge
 from typing import Any, TypeVar
 
-from .bodies import Body, Lane, Ref, listed, refs_in, rules_in, timetable_of
-from .clock import DAY, FIRST, LAST, Clock, clock_of
+from .bodies import Body, Lane, Ref, listed, refs_in, rules_in
+from .clock import DAY, LAST, Clock, clock_of
 from .constraints import Gate
 from .coverage import Coverage, TimeRange
 from .definitions import normalize_refs
@@ -17,17 +17,14 @@ from .public_holidays import holiday_days
 from .recurrence import compile_rule, constrained, length_of, placed
 from .rules import Listed
 from .series import Lasting, Series
+from .times import Moment
 
 MAX_DEPTH = 16
+_MOST_REMEMBERED = 2**19
 
 T = TypeVar("T")
 # The ranges whose compiling led here, outermost first.
 Trail = tuple[Lane, ...]
-
-
-def earliest_for(body: Body) -> int:
-    """Where a recurrence without `starts` begins."""
-    return FIRST if "once" in body else 0
 
 
 class Timetables:
@@ -45,7 +42,7 @@ class Timetables:
             try:
                 self.check_references(rule, (lane,))
                 part = self.time_range(lane).parts[int(path[2]) if path[2:] else 0]
-                if part.first() is None:
+                if not part.ever_occurs():
                     raise refusal("This time range can never open. Correct its dates or constraints, or remove it.")
             except DefinitionError as error:
                 problems += problems_under(error, *path)
@@ -76,7 +73,11 @@ class Timetables:
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keeps a value that depends only on these timetables."""
-        value: T = self._cache[key] if key in self._cache else self._cache.setdefault(key, compute())
+        value: T | None = self._cache.get(key)
+        if value is None:
+            if len(self._cache) > _MOST_REMEMBERED:
+                self._cache.clear()
+            value = self._cache[key] = compute()
         return value
 
     def range_names(self, timetable: str) -> dict[str, None]:
@@ -87,14 +88,9 @@ class Timetables:
         )
 
     def lanes(self, ref: Ref) -> Iterator[Lane]:
-        timetable = timetable_of(ref)
-        names = self.range_names(timetable)
         if isinstance(ref, str):
-            return (Lane(timetable, name) for name in names)
-        if ref["range"] not in names:
-            hint = did_you_mean(ref["range"], names)
-            raise refusal(f"The timetable {timetable!r} has no range {ref['range']!r}.{hint}")
-        return iter([Lane(**ref)])
+            return (Lane(ref, name) for name in self.range_names(ref))
+        return iter([self._require(Lane(**ref))])
 
     def check_references(self, rule: Body, trail: Trail = ()) -> None:
         problems: list[Problem] = []
@@ -135,6 +131,12 @@ class Timetables:
             raise refusal(f"Unknown timetable {name!r}.{did_you_mean(name, self._bodies)}")
         return self._bodies[name]
 
+    def _require(self, lane: Lane) -> Lane:
+        if lane.range not in (names := self.range_names(lane.timetable)):
+            hint = did_you_mean(lane.range, names)
+            raise refusal(f"The timetable {lane.timetable!r} has no range {lane.range!r}.{hint}")
+        return lane
+
     def _holidays(self, timetable: str) -> dict[str, list[int]]:
         body = self._body(timetable)
         return holiday_days(**body["holidays"]) if "holidays" in body else {}
@@ -142,17 +144,18 @@ class Timetables:
     def _cover(self, refs: list[Ref], trail: Trail) -> Coverage:
         ranges: dict[Lane, TimeRange] = {}
         problems: list[Problem] = []
-        for index, ref in enumerate(refs):
+        for ref in refs:
             try:
                 ranges |= {lane: self.time_range(lane, trail) for lane in self.lanes(ref)}
             except DefinitionError as error:
-                problems.append(Problem((index,), error.problems[0].message))
+                # By name, since a body's list is sorted and the file's need not be.
+                problems.append(Problem((ref if isinstance(ref, str) else ref["range"],), error.problems[0].message))
         if problems:
             raise DefinitionError(problems)
         return Coverage(list(ranges.values()))
 
     def _compile(self, lane: Lane, trail: Trail) -> TimeRange:
-        self.lanes({"timetable": lane.timetable, "range": lane.range})
+        self._require(lane)
         timetable = self._body(lane.timetable)
         rules = listed(timetable.get("ranges", {}).get(lane.range, []))
         rules = [{"time_zone": timetable["time_zone"]} | rule for rule in rules]
@@ -160,11 +163,12 @@ class Timetables:
         needs = [self.coverage(refs, trail) for rule in rules for _, refs in refs_in(rule)]
         if days := self._holidays(lane.timetable).get(lane.range):
             clock = clock_of(timetable["time_zone"])
-            parts.append(Lasting(Listed([clock.instant(day * DAY) for day in days]), CalendarLength(DAY, 0, clock)))
+            midnights = Listed([Moment(day * DAY) for day in days], clock)
+            parts.append(Lasting(midnights, CalendarLength(DAY, 0, clock, midnights.asks_for)))
             rules.append({"time_zone": timetable["time_zone"], "holidays": days})
         return TimeRange(lane, clock_of(rules[0]["time_zone"]), rules, parts, needs)
 
     def _windows(self, body: Body, clock: Clock, trail: Trail) -> Series:
         rule = compile_rule(body, clock, partial(self.coverage, trail=trail))
-        windows = Lasting(placed(rule, body, clock, earliest_for(body)), length_of(body, rule, clock))
+        windows = Lasting(placed(rule, body, clock), length_of(body, rule, clock))
         return constrained(windows, body, self.gate(body, trail), clock)

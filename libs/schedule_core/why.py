@@ -3,8 +3,8 @@
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
-from .bodies import NO_RANGE, Lane
-from .clock import DAY, FIRST, LAST
+from .bodies import NO_RANGE, Lane, edges_of
+from .clock import DAY, LAST
 from .recurrence import bounds_of
 from .series import Series
 from .times import format_instant, format_time, parse_moment
@@ -43,7 +43,7 @@ def _verdict(schedule: "Schedule", instant: int) -> Verdict:
         return Verdict(True, _some(fired))
     if blocked := [reason for lane in lanes for reason in _blocked(schedule, lane, instant)]:
         return Verdict(False, _some(blocked))
-    lo, hi = bounds_of(schedule.body, schedule.clock, FIRST)
+    lo, hi = bounds_of(schedule.body, schedule.clock)
     if "offset" not in schedule.body and not lo <= instant < hi:
         edge, shown = ("before it starts", lo) if instant < lo else ("after it ends", hi - 1)
         reason = f"that is {edge}, at {format_instant(shown, schedule.clock)}"
@@ -51,7 +51,7 @@ def _verdict(schedule: "Schedule", instant: int) -> Verdict:
         asked = "offset" not in schedule.body and _holds(schedule.rule(), instant)
         reason = "it is left out by except_at" if asked else "the rule has no occurrence then"
     else:
-        edges = " or ".join(f"{edge}s" for edge in schedule.body["time_ranges"].get("events", ("start", "end")))
+        edges = " or ".join(f"{edge}s" for edge in edges_of(schedule.body))
         inside = [str(lane) for lane in lanes if schedule.open_windows(lane, instant)]
         reason = f"no window {edges} then" + (f" (inside {_some(inside)})" if inside else "")
     coming = next(schedule.events(instant), None)
@@ -77,8 +77,11 @@ def _raised(schedule: "Schedule", lane: Lane, instant: int) -> list[str]:
         reasons.append(f"the window of {lane} ends")
     series = schedule.series(lane)
     if _holds(series, instant):
-        edge = schedule.body.get("time_ranges", {}).get("events", ["start"])[0]
-        reason = "it is an occurrence of the rule" if lane == NO_RANGE else f"the window of {lane} {edge}s"
+        reason = (
+            "it is an occurrence of the rule"
+            if lane == NO_RANGE
+            else f"the window of {lane} {edges_of(schedule.body)[0]}s"
+        )
         moved = any(step is series and not _holds(step.source, instant) for step in schedule.constraints(lane))
         reasons.append(reason + ", moved here from a blocked day" * moved)
     return reasons
@@ -86,10 +89,11 @@ def _raised(schedule: "Schedule", lane: Lane, instant: int) -> list[str]:
 
 def _blocked(schedule: "Schedule", lane: Lane, instant: int) -> list[str]:
     reasons = []
+    raises_ends = "end" in edges_of(schedule.body)
     for step in schedule.constraints(lane):
-        # A window that would have ended now was judged at its start.
         judged = [instant] if _holds(step.source, instant) else []
-        if len(schedule.event_types) == 2:
+        # A window that would have ended now was judged at its start.
+        if raises_ends and (len(schedule.event_types) == 2 or step is not schedule.series(lane)):
             earlier = step.source.between(instant - step.longest, instant)
             judged += [
                 instant - n for batch, length in earlier for run, n in length.measure(batch) if instant - n in run

@@ -48,8 +48,8 @@ class Document:
         for part in path:
             if isinstance(node, yaml.MappingNode) and str(part) in self._entries_of(node):
                 marked, node = self._entries_of(node)[str(part)]
-            elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and 0 <= part < len(node.value):
-                marked = node = node.value[part]
+            elif isinstance(node, yaml.SequenceNode) and (item := _item(node.value, part)):
+                marked = node = item
             else:
                 break
         return int(marked.start_mark.line) + 1 if marked else 1
@@ -72,6 +72,17 @@ class Document:
                     entries = self._entries_of(source) | entries
             self._entries[node] = entries
         return self._entries[node]
+
+
+def _item(items: list[yaml.Node], part: str | int) -> yaml.Node | None:
+    """A list's item by its index, or by a text that it is or has as a value."""
+    if isinstance(part, int):
+        return items[part] if 0 <= part < len(items) else None
+    for item in items:
+        values = [value for _, value in item.value] if isinstance(item, yaml.MappingNode) else [item]
+        if any(value.value == part for value in values):
+            return item
+    return None
 
 
 def read_yaml(text: str, file: str) -> Document:

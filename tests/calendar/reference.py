@@ -9,6 +9,8 @@ from schedule_core import END, RECURRING, START, parse_duration, time_zone
 
 DAY = 86400
 NAMES = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+FIXED_CRON = "0,40 0-3,23 * * *"
+FIXED_CRON_TIMES = [f"{hour:02}:{minute:02}" for hour in (0, 1, 2, 3, 23) for minute in (0, 40)]
 # Each with a day on which its clocks change: by an hour, by half an hour, at midnight, and by a whole day.
 CHANGES = [
     ("America/New_York", "2027-03-14"),
@@ -50,7 +52,7 @@ def random_trial(seed: int) -> Trial:
                 {"daily": {}, "at": at},
                 {"weekly": {"days": [pick(NAMES), "saturday", "sunday"]}, "at": at},
                 {"every": pick(["70m", "5h"])},
-                {"cron": pick(["20 * * * *", "0,40 0-3,23 * * *", "0 * * * 0,6"])},
+                {"cron": pick(["20 * * * *", FIXED_CRON, "0 * * * 0,6"])},
             ]
         ) | pick([{}, {}, {"offset": pick(["1d", "-1d", "90m", "-2d1h"])}])
 
@@ -101,7 +103,7 @@ class Reference:
             if rule["cron"].startswith("20"):
                 return {t for t, face in faces.items() if face.minute == 20}
             return {t for t, face in faces.items() if face.minute == 0 and face.weekday() >= 5}
-        at = rule.get("at") or [f"{hour:02}:{minute:02}" for hour in (0, 1, 2, 3, 23) for minute in (0, 40)]
+        at = rule.get("at", FIXED_CRON_TIMES)
         days = [day for day in days if "weekly" not in rule or NAMES[day.weekday()] in rule["weekly"]["days"]]
         if isinstance(at, dict):
             spans = [(instant(d, at["from"], self.zone), instant(d + timedelta(1), at["to"], self.zone)) for d in days]
@@ -113,11 +115,25 @@ class Reference:
         return {add(t, offset.days, offset.seconds, self.zone) for t in self.recurrence(rule, reach)}
 
     def end(self, rule: Any, start: int) -> int:
-        if "duration" in rule:
-            length = parse_duration(rule["duration"])
-            return add(start, length.days, length.seconds, self.zone)
-        face = datetime.fromtimestamp(start, self.zone)
-        return instant(face.date() + timedelta(face.strftime("%H:%M") >= rule["until"]), rule["until"], self.zone)
+        length = parse_duration(rule.get("duration", 0))
+        if length.seconds:
+            return int(start + length.seconds)
+        face = datetime.fromtimestamp(start, self.zone).replace(tzinfo=None)
+        skipped = datetime.fromtimestamp(start - DAY, self.zone).replace(tzinfo=None) + timedelta(1)
+        if skipped.replace(tzinfo=self.zone).timestamp() == start and self.asks(rule, skipped) > self.asks(rule, face):
+            face = skipped
+        last = face + timedelta(length.days)
+        if "until" in rule:
+            day = face.date() + timedelta(f"{face:%H:%M}" >= rule["until"])
+            last = datetime.combine(day, time.fromisoformat(rule["until"]))
+        end = int(last.replace(tzinfo=self.zone).timestamp())
+        # Only where a whole day is skipped can the clock's face leave a window no length.
+        return end if end > start else start + int((last - face).total_seconds())
+
+    def asks(self, rule: Any, face: datetime) -> bool:
+        at = rule.get("at", FIXED_CRON_TIMES if rule.get("cron") == FIXED_CRON else [])
+        on_the_day = "weekly" not in rule or NAMES[face.weekday()] in rule["weekly"]["days"]
+        return on_the_day and f"{face:%H:%M}" in (at["from"] if isinstance(at, dict) else at)
 
     def windows(self, rule: Any, reach: int) -> list[tuple[int, int]]:
         return [(start, self.end(rule, start)) for start in self.judged(rule, self.occurrences(rule, reach))]

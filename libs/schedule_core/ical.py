@@ -57,7 +57,8 @@ def read_ical(path: Path, clock: Clock, normalize: Callable[[Body], Body]) -> di
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise ValueError(f"{path} is not a file of at most {MAX_BYTES // 2**20} MiB.")
         # Lines are folded by bytes, at times in the middle of a character.
-        export = _Export(re.sub(rb"\r?\n[ \t]", b"", path.read_bytes()).decode("utf-8-sig"), clock)
+        unfolded = re.sub(rb"\n[ \t]", b"", b"\n".join(path.read_bytes().splitlines()))
+        export = _Export(unfolded.decode("utf-8-sig"), clock)
     except (OSError, UnicodeDecodeError) as error:
         raise ValueError(f"Cannot read {path} as UTF-8 text: {error}.") from None
     ranges: dict[str, dict[str, Body]] = {}

@@ -81,7 +81,8 @@ def pick_of(rule: Body) -> Pick:
         return Pick(rule["business_day"], WORKING_DAYS)
     if "the" in rule:
         return Pick(ORDINALS[rule["the"]], DAY_KINDS[rule["day"]])
-    return Pick(rule["day"], adjust="" if "short_months" in rule or rule["day"] <= 28 else "or_last")
+    may_be_missing = rule["day"] > 28 and rule.get("month", "february") == "february"
+    return Pick(rule["day"], adjust="or_last" if may_be_missing and "short_months" not in rule else "")
 
 
 def span_of(text: str, clock: Clock) -> Span:

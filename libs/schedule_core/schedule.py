@@ -156,7 +156,9 @@ class Schedule:
     def series(self, lane: Lane) -> Series:
         if lane not in self._series:
             # Schedules with the same timing share one series.
-            self._series[lane] = self.timetables.remember((lane, repr(self._timing())), lambda: self._compile(lane))
+            self._series[lane] = self.timetables.remember(
+                ("series", lane, repr(self._timing())), lambda: self._compile(lane)
+            )
         return self._series[lane]
 
     def constraints(self, lane: Lane) -> list[Constrained]:

@@ -121,7 +121,7 @@ class Timetables:
             cycle = " -> ".join(map(str, (*trail[trail.index(lane) :], lane)))
             raise refusal(f"These time ranges depend on each other in a cycle: {cycle}.")
         if len(trail) < MAX_DEPTH:
-            compiled = self.remember(lane, lambda: self._compile(lane, (*trail, lane)))
+            compiled = self.remember(("range", lane), lambda: self._compile(lane, (*trail, lane)))
             if len(trail) + compiled.depth <= MAX_DEPTH:
                 return compiled
         raise refusal(f"Time ranges constrain each other more than {MAX_DEPTH} deep.")

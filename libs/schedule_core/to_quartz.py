@@ -46,8 +46,6 @@ def to_quartz(body: Body, clock: Clock) -> str | None:
 
 def _pick(rule: Body) -> Pick:
     pick = pick_of(rule)
-    if pick.adjust and rule.get("month", "february") != "february":
-        return Pick(pick.nth)
     return Pick(-1) if pick.adjust and (pick.nth == 31 or "month" in rule) else pick
 
 

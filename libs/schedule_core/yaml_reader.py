@@ -12,8 +12,8 @@ from .errors import DefinitionError, KeyPath, Problem
 
 MAX_CHARACTERS = 64 * 2**20
 MAX_DEPTH = 64
-# What aliases may add to a file, weighed as one per value and one per character.
-MAX_EXPANSION = 32 * 2**20
+# What aliases may add to the largest file, in rough bytes. A smaller one gets less, so that a bomb is found at once.
+MAX_EXPANSION = 2**27
 
 _WORDS: dict[str, bool | None] = {"": None, "~": None} | {
     spell(word): value
@@ -30,7 +30,7 @@ _HINTS = (
     (r"(^|[:,\[-])\s*\*[\s/,]|:\s+@\w", 'Quote a value that starts with * or @, as in "*/5 * * * *".'),
     (r"\{\{", 'An expression is written "${{ x }}", in quotes.'),
     (r'"[^"]*\\', "Inside double quotes a backslash starts an escape; use single quotes."),
-    (r"\u00a0", "The line holds a non-breaking space; use plain spaces."),
+    (r"^```", "Remove the Markdown fence."),
     (r":\s+[^\s\"'{\[][^{\[]*:(\s|$)", "Quote a value that holds a colon and a space."),
 )
 
@@ -46,8 +46,8 @@ class Document:
         """The line of the deepest part of `path` that exists."""
         node = marked = self._root
         for part in path:
-            if isinstance(node, yaml.MappingNode) and str(part) in self._entries_of(node):
-                marked, node = self._entries_of(node)[str(part)]
+            if isinstance(node, yaml.MappingNode) and (entry := self._entry(node, str(part))):
+                marked, node = entry
             elif isinstance(node, yaml.SequenceNode) and (item := _item(node.value, part)):
                 marked = node = item
             else:
@@ -63,15 +63,23 @@ class Document:
         # Lines are wanted only when something is wrong, so a sound file never pays for them.
         return next(yaml.compose_all(self._text, yaml.CBaseLoader), None)
 
-    def _entries_of(self, node: yaml.Node) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-        if node not in self._entries:
-            entries = {key.value: (key, value) for key, value in node.value}
-            merged = entries["<<"][1] if "<<" in entries else None
-            for source in merged.value if isinstance(merged, yaml.SequenceNode) else [merged]:
-                if isinstance(source, yaml.MappingNode):
-                    entries = self._entries_of(source) | entries
-            self._entries[node] = entries
-        return self._entries[node]
+    def _entry(self, mapping: yaml.Node, key: str) -> tuple[yaml.Node, yaml.Node] | None:
+        """The nodes of a key and its value, in the mapping or in one that it merges."""
+        places, seen = [mapping], set()
+        while places:
+            if (node := places.pop()) in seen or isinstance(node, yaml.ScalarNode):
+                continue
+            seen.add(node)
+            if isinstance(node, yaml.SequenceNode):
+                places += reversed(node.value)
+                continue
+            if node not in self._entries:
+                self._entries[node] = {name.value: (name, value) for name, value in node.value}
+            if key in self._entries[node]:
+                return self._entries[node][key]
+            if merge := self._entries[node].get("<<"):
+                places.append(merge[1])
+        return None
 
 
 def _item(items: list[yaml.Node], part: str | int) -> yaml.Node | None:
@@ -118,6 +126,10 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     if error.context_mark and error.context_mark.line != number:
         message += f" ({error.context} from line {error.context_mark.line + 1})"
     hint = next((hint for pattern, hint in _HINTS if re.search(pattern, lines[number][:1000])), "")
+    # This one is invisible, and often shows only on the next line.
+    for suspect in (max(0, number - 1), number):
+        if not hint and "\u00a0" in lines[suspect]:
+            return suspect + 1, f"{message}. The line holds a non-breaking space; use plain spaces."
     return number + 1, f"{message}. {hint}".rstrip()
 
 
@@ -132,14 +144,14 @@ def _plain_scalar(text: str) -> Any:
     return text
 
 
-def _weight(value: Any, room: int) -> int:
-    """How much an alias of `value` adds; endless if it would nest deeper than `room`."""
+def _weight(value: Any, levels: int) -> int:
+    """How much an alias of `value` adds; endless if it would nest deeper than `levels`."""
     if not isinstance(value, dict | list):
-        return 1 + (len(value) if isinstance(value, str) else 0)
-    if room < 0:
+        return 8 + (len(value) if isinstance(value, str) else 0)
+    if levels < 0:
         return MAX_EXPANSION + 1
     parts = [*value, *value.values()] if isinstance(value, dict) else value
-    return 16 + sum(_weight(part, room - 1) for part in parts)
+    return 16 + sum(_weight(part, levels - 1) for part in parts)
 
 
 def _copy(value: Any) -> Any:
@@ -152,7 +164,7 @@ class _Builder:
     def __init__(self, text: str) -> None:
         self._next: Any = yaml.CBaseLoader(text).get_event
         self._anchors: dict[str, Any] = {}
-        self._expansion = 0
+        self._room = min(2**22 + 32 * len(text), MAX_EXPANSION)
 
     def document(self) -> Any:
         found = None
@@ -182,6 +194,8 @@ class _Builder:
             while type(item := self._next()) is not yaml.SequenceEndEvent:
                 value.append(self._value(item, depth + 1))
         if event.anchor:
+            if event.anchor in self._anchors:
+                raise _Refused(f"The anchor &{event.anchor} is defined twice.", event)
             self._anchors[event.anchor] = value
         return value
 
@@ -214,7 +228,7 @@ class _Builder:
         if event.anchor not in self._anchors:
             raise _Refused(f"No anchor &{event.anchor} is complete here. Quote a value that starts with *.", event)
         value = self._anchors[event.anchor]
-        self._expansion += _weight(value, MAX_DEPTH - depth)
-        if self._expansion > MAX_EXPANSION:
+        self._room -= _weight(value, MAX_DEPTH - depth)
+        if self._room < 0:
             raise _Refused("Aliases expand to too much, or nest too deep.", event)
         return _copy(value)

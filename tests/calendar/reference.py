@@ -13,12 +13,12 @@ FIXED_CRON = "0,40 0-3,23 * * *"
 FIXED_CRON_TIMES = [f"{hour:02}:{minute:02}" for hour in (0, 1, 2, 3, 23) for minute in (0, 40)]
 # Each with a day on which its clocks change: by an hour, by half an hour, at midnight, and by a whole day.
 CHANGES = [
-    ("America/New_York", "2027-03-14"),
-    ("America/New_York", "2027-11-07"),
-    ("Australia/Lord_Howe", "2027-04-04"),
-    ("Australia/Lord_Howe", "2027-10-03"),
-    ("America/Havana", "2027-03-14"),
-    ("America/Santiago", "2027-04-03"),
+    ("America/New_York", "2021-03-14"),
+    ("America/New_York", "2021-11-07"),
+    ("Australia/Lord_Howe", "2021-04-04"),
+    ("Australia/Lord_Howe", "2021-10-03"),
+    ("America/Havana", "2021-03-14"),
+    ("America/Santiago", "2021-04-03"),
     ("America/St_Johns", "2010-11-07"),
     ("Pacific/Apia", "2011-12-30"),
 ]

@@ -1,0 +1,154 @@
+"""Time ranges, timetables and constraints. 2027-01-01 is a Friday and a holiday."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from schedule_core import DefinitionError, Timetables
+from tests.calendar.support import TIMETABLES, at, edges, schedule, times
+
+MORE = f"""{TIMETABLES}
+Office: {{ranges: {{Open: {{weekly: [mon-fri], at: "09:00", until: "17:00"}}}}}}
+Freeze: {{ranges: {{January: {{once: 2027-01-02, until: 2027-02-02 12:00}}}}}}
+Closed: {{ranges: {{Rebuilding: {{once: 2026-06-01, duration: 600d}}}}}}
+Since: {{ranges: {{Always: {{daily: {{}}, starts: 2026-01-01, duration: 1d}}}}}}
+Ticks: {{ranges: {{Tick: {{every: 1m, duration: 10s, ends: 2029-12-31}}}}}}
+Far: {{ranges: {{Day: {{quartz: 0 0 0 1 1 ? 2150, duration: 1d}}}}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("definition", "expected"),
+    [
+        ("daily: {}, at: '09:00', only_during: [Business Days]", ["2027-01-01 09:00", "2027-01-04 09:00"]),
+        ("weekly: [fri], at: '09:00', not_during: [Holidays]", ["2027-01-08 09:00", "2027-01-15 09:00"]),
+        ("weekly: [fri], not_during: [{timetable: Holidays, range: Labor Day}], at: noon", ["2027-01-01 12:00"]),
+        ("daily: {}, at: noon, only_during: [Business Days], not_during: [Holidays]", ["2027-01-04 12:00"]),
+        ("daily: {}, at: ['09:00', '17:00'], only_during: [Office]", ["2027-01-01 09:00", "2027-01-04 09:00"]),
+        ("daily: {}, at: '23:00', only_during: [Office, Nights]", ["2027-01-01 23:00"]),
+        ("weekly: [fri], offset: 1d, only_during: [Freeze]", ["2027-01-02 00:00"]),
+        ("every: 1s, starts: 2027-01-02, not_during: [Freeze]", ["2027-02-02 12:00"]),
+        ("every: 1m, not_during: [Ticks]", ["2030-01-01 00:00"]),
+        ("daily: {}, only_during: [Far]", ["2150-01-01 00:00"]),
+        (
+            "monthly: {day: 1}, at: '09:00', only_during: [Office], not_during: [Holidays], if_blocked: next_day",
+            ["2027-01-04 09:00", "2027-02-01 09:00"],
+        ),
+        (
+            "monthly: {day: 3}, at: '09:00', only_during: [Office], if_blocked: previous_day",
+            ["2027-01-01 09:00", "2027-02-03 09:00"],
+        ),
+        (
+            "weekly: [wed], at: '08:00', not_during: [Freeze], if_blocked: next_day",
+            ["2027-02-03 08:00", "2027-02-10 08:00"],
+        ),
+        ("once: 2026-12-31 23:00, only_during: [Freeze], if_blocked: next_day", ["2027-01-02 23:00"]),
+        (
+            "yearly: {every: 4, month: jul, day: 1}, starts: 2026-01-01, not_during: [Closed], if_blocked: next_day",
+            ["2030-07-01 00:00"],
+        ),
+    ],
+)
+def test_constraints(definition: str, expected: list[str]) -> None:
+    assert times(schedule(definition, MORE), "2027-01-01", len(expected)) == expected
+
+
+def test_a_schedule_that_is_blocked_from_now_on_has_no_more_events() -> None:
+    assert times(schedule("every: 1s, not_during: [Since]", MORE), "2027-01-01", 1) == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ("time_ranges: [Nights]", ["01-02 06:00 End", "01-02 22:00 Start", "01-03 06:00 End"]),
+        ("time_ranges: {of: [Nights], events: [start]}", ["01-02 22:00 Start", "01-03 22:00 Start"]),
+        ("time_ranges: [Nights], only_during: [Business Days]", ["01-02 06:00 End", "01-04 22:00 Start"]),
+        ("time_ranges: [Nights], not_during: [Holidays]", ["01-02 22:00 Start"]),
+        ("time_ranges: {of: [Nights], events: [end]}, only_during: [Business Days]", ["01-04 06:00 End"]),
+        ("time_ranges: [Nights], starts: 2027-01-03", ["01-03 22:00 Start"]),
+        ("time_ranges: {of: [Nights], events: [end]}, starts: 2027-01-03", ["01-03 06:00 End"]),
+        ("time_ranges: [Nights], offset: -15m", ["01-02 05:45 End", "01-02 21:45 Start"]),
+    ],
+)
+def test_a_window_is_judged_once(keys: str, expected: list[str]) -> None:
+    assert edges(schedule(keys), "2027-01-02", len(expected)) == [f"{edge} Night" for edge in expected]
+
+
+def test_windows_that_touch_or_overlap_stay_apart_and_ends_come_first() -> None:
+    timetable = """
+    T:
+      ranges:
+        B: {daily: {}, at: "10:00", duration: 1d, starts: 2027-01-02}
+        A: {daily: {}, at: "10:00", duration: 30h, starts: 2027-01-02, ends: 2027-01-03}
+    """
+    assert edges(schedule("time_ranges: [T]", timetable), "2027-01-02", 6) == [
+        *("01-02 10:00 Start A", "01-02 10:00 Start B"),
+        *("01-03 10:00 End B", "01-03 10:00 Start A", "01-03 10:00 Start B", "01-03 16:00 End A"),
+    ]
+
+
+def test_a_range_has_its_own_zone_and_constraints_and_moves_whole() -> None:
+    timetable = f"""{MORE}
+Customers:
+  time_zone: Europe/Berlin
+  ranges:
+    A: {{monthly: {{day: 30}}, at: "20:00", until: "23:00", not_during: [Freeze], if_blocked: next_day}}
+"""
+    following = schedule("time_ranges: [Customers], time_zone: UTC", timetable)
+    assert edges(following, "2027-01-01", 2) == ["02-02 19:00 Start A", "02-02 22:00 End A"]
+
+
+def test_a_range_may_have_several_rules_and_the_longer_twin_stays() -> None:
+    timetable = "T: {ranges: {R: [{daily: {}, at: noon, duration: 1h}, {once: 2027-01-01 12:00, duration: 2h}]}}"
+    assert edges(schedule("time_ranges: [T]", timetable), "2027-01-01", 4) == [
+        *("01-01 12:00 Start R", "01-01 14:00 End R", "01-02 12:00 Start R", "01-02 13:00 End R")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "day", "names"),
+    [
+        ("{country: US}", "2027-07-05", ["Independence Day (observed)"]),
+        ("{country: NO}", "2027-05-17", ["Constitution Day", "Pentecost Monday"]),
+        ("{country: germany, subdivision: by}", "2027-01-06", ["Epiphany"]),
+        ("{country: DE}", "2027-01-06", []),
+        ("{market: NYSE}", "2027-03-26", ["Good Friday"]),
+    ],
+)
+def test_holidays(source: str, day: str, names: list[str], monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("LANGUAGE", "uk")
+    timetables = schedule("daily: {}", f"H: {{holidays: {source}}}").timetables
+    assert timetables.ranges_at(["H"], at(f"{day} 23:59")) == names
+
+
+@pytest.fixture
+def timetables() -> Timetables:
+    return schedule("daily: {}", MORE).timetables
+
+
+def test_checking_a_time_against_ranges(timetables: Timetables) -> None:
+    assert timetables.ranges_at(["Holidays", "Nights"], at("2027-01-01 05:00")) == ["New Year's Day", "Night"]
+    assert timetables.ranges_at([{"timetable": "Nights", "range": "Night"}], at("2027-01-01 06:00")) == []
+    with pytest.raises(DefinitionError, match="Did you mean 'Nights'"):
+        timetables.check_refs(["Nihgts"])
+
+
+def test_waiting_for_the_next_business_day(timetables: Timetables) -> None:
+    assert timetables.first_passing(at("2027-01-01 10:00"), ["Business Days"], ["Holidays"]) == at("2027-01-04")
+    assert timetables.first_passing(at("2027-01-04") + 0.5, ["Business Days"], None) == at("2027-01-04") + 0.5
+    assert timetables.first_passing(at("2027-01-04"), ["Freeze"], ["Freeze"]) is None
+
+
+def test_windows_over_a_stretch(timetables: Timetables) -> None:
+    assert list(timetables.windows("Nights", at("2027-01-01 05:00"), at("2027-01-02 22:00"))) == [
+        ("Night", at("2026-12-31 22:00"), at("2027-01-01 06:00")),
+        ("Night", at("2027-01-01 22:00"), at("2027-01-02 06:00")),
+    ]
+
+
+def test_threads_share_timetables(timetables: Timetables) -> None:
+    days = range(at("2027-01-01 12:00"), at("2032-01-01"), 5 * 86400)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda day: timetables.first_passing(day, ["Office"], ["Holidays"]), days))
+    fresh = schedule("daily: {}", MORE).timetables
+    assert found == [fresh.first_passing(day, ["Office"], ["Holidays"]) for day in days]

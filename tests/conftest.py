@@ -5,9 +5,11 @@ from collections.abc import Generator
 
 import pytest
 
+from tests.support.processes import deployment
 from tests.support.stack import cluster, stack
+from tests.support.system import embedded, environment, system
 
-__all__ = ["cluster", "stack"]
+__all__ = ["cluster", "deployment", "embedded", "environment", "stack", "system"]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -43,7 +43,7 @@ _NAME = re.compile(r"[^\x00-\x1f]{1,200}")
 def normalize(
     document: Any, base_dir: Path | None = None, standing: Bodies | None = None, only: Collection[Kind] = KINDS
 ) -> Definitions:
-    """A whole file's worth. Without `base_dir`, definitions can't name files. Those that are `standing` pass as they are."""
+    """A whole file's worth. Without `base_dir` it can't name files. A `standing` body passes as it is."""
     problems: list[Problem] = []
     definitions: Definitions = {}
     zone = zone_of(document)

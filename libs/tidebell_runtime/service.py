@@ -49,6 +49,9 @@ class Service:
         self._inbox = self.log.follow(self.READS, self.want)
         self._applies = self.definitions.follow(self.want)
         self._reading_backlog_until: float | None = self.clock()
+        if self.HISTORY:
+            # Starts the relay, for whatever a replica that died has left in the outbox.
+            self.log.when_published(self.NAME, self.want)
 
     def duties(self) -> Sequence[Duty]:
         raise NotImplementedError
@@ -109,7 +112,7 @@ class Service:
 
     def commands(self, turn: Turn, records: list[Record]) -> list[tuple[str, Command]]:
         """With their ids, leaving out the unreadable ones and the requests that were answered before."""
-        found = {}
+        found: dict[str, Command] = {}
         for record in records:
             try:
                 message = envelope.decode(record.value)

@@ -38,7 +38,7 @@ def up(environment: wiring.Environment, host: str, port: int, source: Source | N
         token = folder.token(environment.get("TIDEBELL_TOKEN"))
         listener = Listener(host, port)
         folder.write("address", listener.url)
-        _run(environment, EVERYTHING, listener, token, lambda runtime: source and _apply(runtime, source, actor))
+        _run(environment, EVERYTHING, listener, token, lambda runtime: _apply(runtime, source, actor))
 
 
 def serve(environment: wiring.Environment, host: str, port: int, name: str) -> None:
@@ -87,7 +87,9 @@ def _run(
             threading.Event().wait()
 
 
-def _apply(runtime: Runtime, source: Source, actor: str) -> None:
+def _apply(runtime: Runtime, source: Source | None, actor: str) -> None:
+    if source is None:
+        return
     with source.locating():
         result = apply(runtime, lambda view: plan_apply(view, source.definitions, now=True), "up", actor, wait=False)
     logger.info("applied", version=result["version"], changes=len(result["changes"]))

@@ -58,7 +58,7 @@ def makers(environment: Environment) -> dict[str, Maker]:
 def open_runtime(
     environment: Environment, clock: Clock = wall_clock, waiting: Callable[[str], None] = lambda _: None
 ) -> Iterator[Runtime]:
-    """Waits for a Kafka or a database that is away, telling `waiting` which. The data folder is the caller's to lock."""
+    """Waits for a Kafka or a database that is away, telling `waiting` which. The caller locks the data folder."""
     with ExitStack() as stack:
         log: Log
         if is_cluster(environment):

@@ -9,10 +9,11 @@ from tidebell_contracts.times import rfc3339
 from tidebell_runtime.log import Message
 from tidebell_runtime.messages import command_message
 from tidebell_runtime.turn import Turn
-from tidebell_work_items import admission, interpreter, kept_events, keys, ledger, waits
+from tidebell_work_items import kept_events, ledger
+from tidebell_work_items.core import admission, interpreter, keys, waits
+from tidebell_work_items.core.run import Run, Surroundings
+from tidebell_work_items.core.waits import Arrival
 from tidebell_work_items.ledger import Ledger, Stored
-from tidebell_work_items.run import Run, Surroundings
-from tidebell_work_items.waits import Arrival
 
 WAKES_AT_ONCE = 2000
 ROUNDS_AT_ONCE = 20

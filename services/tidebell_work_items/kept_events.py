@@ -11,8 +11,9 @@ from tidebell_contracts.commands import HandleEvent
 from tidebell_contracts.ids import event_uid
 from tidebell_contracts.times import instant_of
 from tidebell_runtime.store import Row, Transaction
-from tidebell_work_items import keys, tables
-from tidebell_work_items.waits import Arrival
+from tidebell_work_items import tables
+from tidebell_work_items.core import keys
+from tidebell_work_items.core.waits import Arrival
 
 COMMAND = TypeAdapter(HandleEvent)
 

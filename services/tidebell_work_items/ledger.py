@@ -9,8 +9,9 @@ from pydantic import TypeAdapter
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.work_item_facts import WorkItemFact
 from tidebell_runtime.store import Row, Transaction
-from tidebell_work_items import keys, tables
-from tidebell_work_items.state import WorkItem
+from tidebell_work_items import tables
+from tidebell_work_items.core import keys
+from tidebell_work_items.core.state import WorkItem
 
 FACTS = TypeAdapter(list[WorkItemFact])
 

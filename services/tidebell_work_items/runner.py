@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from tidebell_activities import Context, Outcome, Secrets, perform
+from tidebell_work_items.core.run import Attempt
 from tidebell_work_items.leases import Lease
-from tidebell_work_items.run import Attempt
 
 IDLE_THREAD_SECONDS = 60
 # An activity that promised to end when told gets this long, and is then abandoned like one that can't be told.
@@ -41,7 +41,7 @@ class Runner:
 
     def accept(self, attempts: list[Attempt]) -> list[Job]:
         jobs = [
-            Job(a, Context(a.key, a.count, a.work_item, a.step, self._secrets, self._environment)) for a in attempts
+            Job(a, Context(a.key, a.ordinal, a.work_item, a.step, self._secrets, self._environment)) for a in attempts
         ]
         self.jobs.update(((job.attempt.number, job.attempt.token), job) for job in jobs)
         return jobs
@@ -89,7 +89,7 @@ class Runner:
             self._wake()
 
     def _keep_a_thread_free(self) -> None:
-        """Each thread that takes a job sees to the next, so quick jobs share a few threads and slow ones get one each."""
+        """A thread that takes a job sees to the next, so quick jobs share a few threads and slow ones get one each."""
         with self._lock:
             if self._idle or self._queue.empty():
                 return

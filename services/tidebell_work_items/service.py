@@ -1,6 +1,7 @@
 """The work-item service's shell: gathers what is ready into a batch, and runs the steps that it commits."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
@@ -9,12 +10,13 @@ from tidebell_catalog.catalog import affected_schedules
 from tidebell_contracts import commands, events, history, topics
 from tidebell_runtime.service import POLL_SECONDS, Duty, Runtime, Service, answer
 from tidebell_runtime.turn import Turn
-from tidebell_work_items import admission, attempts, interpreter, kept_events, keys, ledger, telling, trimming, waits
+from tidebell_work_items import kept_events, ledger, telling, trimming
 from tidebell_work_items.batch import Batch
-from tidebell_work_items.branches import Branch, Phase
+from tidebell_work_items.core import admission, attempts, interpreter, keys, waits
+from tidebell_work_items.core.branches import Branch, Phase
+from tidebell_work_items.core.run import Run, Slots, Surroundings
 from tidebell_work_items.leases import SharedLease
 from tidebell_work_items.ledger import Ledger
-from tidebell_work_items.run import Run, Slots, Surroundings
 from tidebell_work_items.runner import Job, Runner
 from tidebell_work_items.settings import Settings
 from tidebell_work_items.silences import Silences
@@ -137,7 +139,7 @@ class WorkItemService(Service):
     def _take_over(self, turn: Turn, limit: int) -> bool:
         """The steps of runners that are gone, and any that a failed commit left in this one's name unlaunched."""
         checked_at, lease = self._runners_checked_at, self.runner.lease
-        if checked_at is not None and (not self.store.shared or 0 <= turn.now - checked_at < POLL_SECONDS):
+        if checked_at is not None and (not self.store.shared or time.monotonic() - checked_at < POLL_SECONDS / 2):
             return False
         alive, mine, found = lease.alive(turn.transaction), self._batch.around.runner, 0
         for key in ledger.keys_in_use(turn.transaction, keys.RUNNER):
@@ -152,7 +154,7 @@ class WorkItemService(Service):
                         attempts.interrupt(run, branch, began=name != mine)
                     self._advance(turn, [run])
                     found += 1
-        self._runners_checked_at = None if found else turn.now
+        self._runners_checked_at = None if found else time.monotonic()
         return bool(found)
 
     def _fill_slots(self, turn: Turn, limit: int) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import structlog
 
 from tidebell_contracts import work_item_facts as facts
-from tidebell_work_items.run import Run
+from tidebell_work_items.core.run import Run
 
 logger = structlog.get_logger()
 

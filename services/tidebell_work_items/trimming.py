@@ -2,8 +2,9 @@
 
 from tidebell_catalog.catalog import Catalog
 from tidebell_runtime.store import Transaction
-from tidebell_work_items import kept_events, keys, tables
-from tidebell_work_items.waits import CLOCK_SLACK_SECONDS
+from tidebell_work_items import kept_events, tables
+from tidebell_work_items.core import keys
+from tidebell_work_items.core.waits import CLOCK_SLACK_SECONDS
 
 _LIVE = ("queued", "running", "waiting")
 

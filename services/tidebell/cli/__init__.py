@@ -1,4 +1,4 @@
-"""The `tidebell` command. Its modules import the rest of Tidebell only when a command runs, so that it starts quickly."""
+"""The `tidebell` command. It imports the rest of Tidebell only when a command runs, so that it starts quickly."""
 
 import os
 import sys

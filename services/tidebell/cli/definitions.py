@@ -142,9 +142,7 @@ def _describe(result: "api.Applied") -> None:
     elif result["in_force"]:
         say(f"Apply {result['version']} is in force.")
     else:
-        say(
-            f"Apply {result['version']} is in the log, but the schedule service has not taken it up. See `tidebell status`."
-        )
+        say(f"Apply {result['version']} is in the log, but the schedule service is away. See `tidebell status`.")
 
 
 COMMANDS = (check, apply, rollback, promote, retire, export)

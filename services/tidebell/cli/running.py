@@ -57,12 +57,12 @@ def status(limit: int, as_json: bool) -> None:
     if as_json:
         return json_lines([system | lists])
     live = ", ".join(f"{count:,} {state}" for state, count in system["work_items"].items())
-    say(
-        f"Apply {system['version']}, {system['mode']}. Work items: {live}. {counted(system['dead_letters'], 'dead letter')}."
-    )
+    say(f"Apply {system['version']}, {system['mode']}. Work items: {live}.")
+    if system["dead_letters"]:
+        say(f"{counted(system['dead_letters'], 'dead letter')}.")
     if system["pending"]:
         say(f"Edits are pending for: {', '.join(system['pending'])}. `apply --now` puts them in force.")
-    sections = {
+    sections: dict[tuple[str, ...], list[tuple[object, ...]]] = {
         ("service", "state", "lag"): [
             (s["name"], "up" if s["alive"] else "down", s["lag"]) for s in system["services"]
         ],

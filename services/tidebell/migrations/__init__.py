@@ -4,14 +4,16 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-import tidebell_schedules.tables
-import tidebell_work_items.tables  # noqa: F401 (adds its tables to the metadata)
 from tidebell.errors import TidebellError
 from tidebell_runtime import tables
 from tidebell_runtime.store import Store
+from tidebell_schedules import tables as schedule_tables
+from tidebell_work_items import tables as work_item_tables
 
 SERVICES = ("schedules", "matcher", "work-items")
 
+OWNERS = (tables, schedule_tables, work_item_tables)
+"""Importing them adds their tables to the metadata."""
 metadata = tables.metadata
 _HERE = Path(__file__).parent
 

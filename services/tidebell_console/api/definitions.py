@@ -25,7 +25,7 @@ class Planning(Asking):
 
 class Applying(Planning):
     definitions: dict[str, Any] = Field({}, description="As in a definitions file. iCal content must be inline.")
-    delete: list[tuple[Kind, Name]] = []
+    delete: list[tuple[Kind, Name]] = Field([], description="Definitions to delete, each as its kind and name.")
     now: bool = Field(False, description="Put edits to schedules that are in use in force at once.")
     prune: bool = Field(False, description="Delete every definition that is not given here.")
     origin: Literal["files", "console"] = "files"

@@ -18,7 +18,8 @@ MAX_LISTED_PER_RANGE = 10_000
 def differences(plan: Plan, now: float) -> tuple[list[api.Difference], int]:
     """Also gives how many schedules went uncompared, because an apply should take little longer for saying this."""
     edited, used = affected_schedules(plan.before, plan.after, plan.entries)
-    names, comparison, found = sorted(edited | used), _Comparison(now), []
+    names, comparison = sorted(edited | used), _Comparison(now)
+    found: list[api.Difference] = []
     for done, name in enumerate(names):
         if comparison.ranges >= MAX_RANGES:
             return found, len(names) - done

@@ -16,7 +16,7 @@ from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Transaction
 from tidebell_schedules import ledger, requests
 from tidebell_schedules.raising import Raising
-from tidebell_work_items import keys
+from tidebell_work_items.core import keys
 from tidebell_work_items.ledger import filed_under
 
 SHOWN = 20

@@ -6,9 +6,10 @@ from tidebell_contracts import api
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Row, Transaction
-from tidebell_work_items import keys, ledger
-from tidebell_work_items.branches import Phase
-from tidebell_work_items.state import WorkItem
+from tidebell_work_items import ledger
+from tidebell_work_items.core import keys
+from tidebell_work_items.core.branches import Phase
+from tidebell_work_items.core.state import WorkItem
 
 _SELECT = """SELECT number, id, workflow, revision, state, reason, event_id, schedule, time_range,
              created_at, started_at, ended_at FROM work_items"""

@@ -12,9 +12,9 @@ from tidebell_catalog.workflows import Step
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.envelope import MAX_EVENT_BYTES
 from tidebell_contracts.times import rfc3339
-from tidebell_work_items import waits
-from tidebell_work_items.branches import Branch
-from tidebell_work_items.run import Publication, Run, StepError, recordable
+from tidebell_work_items.core import waits
+from tidebell_work_items.core.branches import Branch
+from tidebell_work_items.core.run import Publication, Run, StepError, recordable
 
 MAX_LINE = 10_000
 ENVELOPE_BYTES = 2048

@@ -11,9 +11,9 @@ from tidebell_catalog.workflows import DEFAULT_TIMEOUT, Step
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.definitions import StartOnly
 from tidebell_contracts.ids import derive
-from tidebell_work_items import flow
-from tidebell_work_items.branches import Branch, Phase
-from tidebell_work_items.run import Attempt, Run, Scope, StepError, recordable
+from tidebell_work_items.core import flow
+from tidebell_work_items.core.branches import Branch, Phase
+from tidebell_work_items.core.run import Attempt, Run, Scope, StepError, recordable
 
 # A repeatable step that brings the process down each time must not do so for ever.
 MAX_INTERRUPTIONS = 10

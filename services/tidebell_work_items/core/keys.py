@@ -14,8 +14,8 @@ from tidebell_catalog.workflows import Shape
 from tidebell_contracts import events
 from tidebell_contracts.envelope import CloudEvent
 from tidebell_contracts.ids import derive
-from tidebell_work_items.branches import Phase
-from tidebell_work_items.state import WorkItem
+from tidebell_work_items.core.branches import Phase
+from tidebell_work_items.core.state import WorkItem
 
 AWAITS = "awaits:"  # + a schedule that the work item keeps active
 EXPECTS = "expects:"  # + a schedule that it waits on and that owes it nothing

@@ -14,8 +14,8 @@ from tidebell_catalog.workflows import Workflow
 from tidebell_contracts.envelope import MAX_DEPTH, too_deep
 from tidebell_contracts.times import rfc3339
 from tidebell_contracts.work_item_facts import Window, WorkItemFact
-from tidebell_work_items.branches import Branch
-from tidebell_work_items.state import WorkItem
+from tidebell_work_items.core.branches import Branch
+from tidebell_work_items.core.state import WorkItem
 
 STEPS_PER_TURN = 5000
 
@@ -63,7 +63,7 @@ class Attempt(NamedTuple):
     branch: str
     step: str
     key: str
-    count: int
+    ordinal: int
     activity: Activity
     inputs: dict[str, Any]
     repeatable: bool

@@ -2,7 +2,7 @@
 
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.work_item_facts import Outcome, State, Window, WorkItemFact
-from tidebell_work_items.branches import Branch, Loop, Phase
+from tidebell_work_items.core.branches import Branch, Loop, Phase
 
 _AT_REST = (Phase.WAITING, Phase.RESTING, Phase.LOOPING)
 

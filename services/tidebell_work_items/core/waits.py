@@ -16,9 +16,9 @@ from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.commands import HandleEvent
 from tidebell_contracts.definitions import event_type
 from tidebell_contracts.times import instant_of, rfc3339
-from tidebell_work_items import keys
-from tidebell_work_items.branches import Branch, Phase
-from tidebell_work_items.run import Run, StepError
+from tidebell_work_items.core import keys
+from tidebell_work_items.core.branches import Branch, Phase
+from tidebell_work_items.core.run import Run, StepError
 
 LONG_AGO = -2e9
 # The log's clock may have been set back since a work item's event.
@@ -146,6 +146,6 @@ def _has_more(run: Run, name: str, schedule: Schedule, kind: str | None, range_n
         run.around.lanes[name] = by_range
     ends = kind != START and END in schedule.event_types
     return any(
-        next(schedule.occurrences(lane, run.now), None) or (ends and schedule.open_windows(lane, run.now))
+        any(schedule.occurrences(lane, run.now)) or (ends and schedule.open_windows(lane, run.now))
         for lane in run.around.lanes[name][range_name]
     )

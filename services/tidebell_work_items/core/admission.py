@@ -8,10 +8,10 @@ from tidebell_contracts import commands, events
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.ids import derive
 from tidebell_contracts.times import rfc3339
-from tidebell_work_items.interpreter import end
-from tidebell_work_items.run import Run, Scope, Surroundings
-from tidebell_work_items.state import WorkItem
-from tidebell_work_items.waits import Arrival, window_opened
+from tidebell_work_items.core.interpreter import end
+from tidebell_work_items.core.run import Run, Scope, Surroundings
+from tidebell_work_items.core.state import WorkItem
+from tidebell_work_items.core.waits import Arrival, window_opened
 
 _JUST_AFTER = 0.001
 

@@ -8,9 +8,9 @@ from tidebell_contracts import events
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.ids import derive
 from tidebell_contracts.times import rfc3339
-from tidebell_work_items import attempts
-from tidebell_work_items.branches import Branch, Loop, Phase
-from tidebell_work_items.run import Publication, Run, Scope, StepError, recordable
+from tidebell_work_items.core import attempts
+from tidebell_work_items.core.branches import Branch, Loop, Phase
+from tidebell_work_items.core.run import Publication, Run, Scope, StepError, recordable
 
 MAX_HOPS = 10_000
 MAX_ELEMENTS = 100_000

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from .bodies import Body, Lane
-from .clock import Clock
+from .clock import DAY, LARGEST_CHANGE, Clock
 from .series import Series, Span, union
 
 # Time is cut into pages of about a year. One that holds too many windows is read in smaller pages.
@@ -112,8 +112,12 @@ class Coverage:
 
     def _spans(self, lo: int, hi: int) -> Iterator[Span]:
         for part in self._parts:
+            since = lo - part.longest
+            if part.longest > 100 * DAY and (newest := part.newest(since, lo, 1)):
+                # A rule's newest windows end last, so very long ones need not all be read.
+                since = newest[0][0] - LARGEST_CHANGE
             # Windows that were already open count as one, or no page would be small enough.
-            earlier = part.between(lo - part.longest, lo)
+            earlier = part.between(since, lo)
             if (reach := max((end for run, length in earlier for _, end in length.cover(run, lo)), default=lo)) > lo:
                 yield lo, reach
             for run, length in part.between(lo, hi):

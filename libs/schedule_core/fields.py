@@ -149,7 +149,10 @@ def record(fields: Mapping[str, Field], required: Iterable[str] = (), hints: Map
 
     def read_entry(key: Any, value: Any) -> Any:
         if key not in fields:
-            hint = (hints or {}).get(key) or did_you_mean(key, fields) or f" The keys here are: {', '.join(fields)}."
+            hint = (hints or {}).get(key) or did_you_mean(key, fields)
+            if not hint and value is None:
+                hint = " Inside { }, a value that holds a comma needs quotes."
+            hint = hint or f" The keys here are: {', '.join(fields)}."
             raise ValueError(f"Unknown key {key!r}.{hint}")
         return None if value is None else fields[key].read(value)
 

@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -40,12 +39,11 @@ def run(settings: KafkaSettings, match: Match, report: Report) -> None:
     for name in ("faust", "mode", "aiokafka"):
         logging.getLogger(name).setLevel(logging.WARNING)
     with (
-        tempfile.TemporaryDirectory(prefix="tidebell-matcher-") as folder,
         closing(Admin(settings)) as admin,
         closing(Reader(settings, admin)) as reader,
         closing(Publisher(settings)) as publisher,
     ):
-        asyncio.run(_Worker(settings, match, report, reader, publisher).run(folder))
+        asyncio.run(_Worker(settings, match, report, reader, publisher).run())
 
 
 def _exit(event: str, status: int = 1, **fields: Any) -> NoReturn:
@@ -56,7 +54,7 @@ def _exit(event: str, status: int = 1, **fields: Any) -> NoReturn:
     os._exit(status)
 
 
-def _app(settings: KafkaSettings, folder: str) -> Any:
+def _app(settings: KafkaSettings) -> Any:
     credentials = None
     if login := settings.login:
         credentials = faust.SASLCredentials(
@@ -67,7 +65,6 @@ def _app(settings: KafkaSettings, folder: str) -> Any:
         broker=[f"kafka://{server}" for server in settings.servers],
         broker_credentials=credentials,
         ssl_context=settings.tls,
-        datadir=folder,
         web_enabled=False,
         key_serializer="raw",
         value_serializer="raw",
@@ -86,6 +83,7 @@ def _app(settings: KafkaSettings, folder: str) -> Any:
     )
     app.transport.Consumer = Consumer
     app.boot_strategy.enable_kafka_producer = False  # It is not idempotent, and can't be told to try again.
+    app._create_directories = lambda: None  # They are for tables, and there are none.
     return app
 
 
@@ -102,14 +100,14 @@ class _Worker:
         self._ends: Positions | None = None
         self._stuck_since: dict[object, float] = {}
 
-    async def run(self, folder: str) -> None:
+    async def run(self) -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         # Threads, so that they still notice when an event loop is stuck.
         for watch in (self._survey, self._watch):
             threading.Thread(target=watch, name=f"matcher{watch.__name__}", daemon=True).start()
-        serving = asyncio.create_task(self._serve(folder))
+        serving = asyncio.create_task(self._serve())
         await stop.wait()
 
         self._stopping.set()
@@ -121,13 +119,13 @@ class _Worker:
         await asyncio.get_running_loop().shutdown_default_executor()
         limit.cancel()
 
-    async def _serve(self, folder: str) -> None:
+    async def _serve(self) -> None:
         try:
             while self._ends is None:  # Faust would crash on a Kafka that is away, and not say where it looked.
                 await asyncio.sleep(0.05)
             if self._stopping.is_set():
                 return
-            app = _app(self._settings, folder)
+            app = _app(self._settings)
             app.agent(app.topic(self._settings.prefix + EVENTS), name="matcher")(self._gather)
             app.finalize()
             self._app = app

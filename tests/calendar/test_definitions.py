@@ -108,6 +108,7 @@ def test_a_timetable_body() -> None:
         ("quartz: '0 0 2 * * MON'", "needs ? in exactly one"),
         ("quartz: '0 0 2 1,L * ?'", "in a list"),
         ("quartz: '0 0 2 ? * MON-FRI/2'", "ignores a step after a name"),
+        ("rrule: FREQ=WEEKLY;BYDAY=TU,SU", "a value that holds a comma needs quotes"),
         ("rrule: FREQ=DAILY", "needs 'starts'"),
         ("rrule: FREQ=DAILY;INTERVALL=2, starts: 2027-01-01", "Did you mean 'INTERVAL'?"),
         ("rrule: FREQ=SECONDLY;INTERVAL=2;BYSECOND=1, starts: 2027-01-01", "can never fire"),
@@ -140,6 +141,7 @@ def test_refused_schedules(definition: str, message: str) -> None:
         ("ranges: {A: {daily: {}, duration: 1h, not_during: [T]}}", "cycle: T: A -> T: A"),
         ("ranges: {A: {monthly: {business_day: 1, except: [T]}, duration: 1h}}", "cycle"),
         ("ranges: {A: {every: 1s, until: noon}}", "blocked for ever"),
+        ("ranges: {A: {daily: {}, duration: 1000w}}", "blocked for ever"),
         (
             "ranges: {A: {every: 2s, duration: 1s}, B: {every: 2s, offset: 1s, duration: 1s}}",
             "blocked for ever",

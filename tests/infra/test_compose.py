@@ -1,5 +1,6 @@
 import os
 import subprocess
+import tempfile
 import urllib.request
 from pathlib import Path
 
@@ -15,9 +16,10 @@ CLUSTER = {"TIDEBELL_KAFKA": "127.0.0.1:19092", "TIDEBELL_DATABASE": "postgresql
 
 def config(variables):
     program = compose.compose_program() or pytest.skip("Compose is not installed: apt-get install docker-compose")
-    command = [*program, "--file", str(compose.FILE), "--env-file", os.devnull, "config"]
     environment = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ} | variables
-    return subprocess.run(command, env=environment, capture_output=True, text=True)
+    with tempfile.NamedTemporaryFile() as empty:  # In place of a person's own .env.
+        command = [*program, "--file", str(compose.FILE), "--env-file", empty.name, "config"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")

@@ -49,6 +49,7 @@ def test_every_kind_of_record_is_matched_and_committed(site, start_worker):
     assert "matcher_message_dropped" in worker.said("stderr")
 
     worker.wait_for("healthy")
+    assert not any(path.is_dir() for path in worker.folder.iterdir())
     worker.process.send_signal(signal.SIGINT)
     assert (worker.process.wait(30), worker.said("stdout")) == (0, "returned\n")
 

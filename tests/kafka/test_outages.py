@@ -14,6 +14,7 @@ pytestmark = pytest.mark.cluster
 
 def test_everything_waits_out_the_loss_of_kafka_and_then_of_the_database(start_worker):
     with own_stack() as stack, prepared(stack.environment) as site, capture_logs() as logged:
+        assert site.log.matcher_positions() == {}
         running, following, positions = start_worker(site.environment), site.log.follow(EVENTS, lambda: None), {}
         site.stage(numbered(EVENTS, 10))
         site.consume(following, positions, 10)

@@ -1,5 +1,6 @@
 """Making the topics, and noticing when someone has made them otherwise."""
 
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -21,6 +22,13 @@ CONFIG = {
     "unclean.leader.election.enable": "false",
 }
 _AT_LEAST = ("max.message.bytes", "min.insync.replicas", "replicas")
+
+# A new cluster makes its coordinators only when one is first asked for.
+_NO_COORDINATOR_YET = (
+    errors.CoordinatorNotAvailableError,
+    errors.CoordinatorLoadInProgressError,
+    errors.NotCoordinatorError,
+)
 
 
 class Admin:
@@ -63,8 +71,16 @@ class Admin:
 
     def matcher_positions(self) -> Positions:
         group, events = self._settings.matcher_group, self._settings.prefix + topics.EVENTS
+        deadline = time.monotonic() + clients.TIMEOUT_MS / 1000
+        committed = None
         with self._clients.lend() as client:
-            committed = client.list_group_offsets(group)[group]
+            while committed is None:
+                try:
+                    committed = client.list_group_offsets(group)[group]
+                except _NO_COORDINATOR_YET:
+                    if time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.1)
         return {tp.partition: at.offset for tp, at in committed.items() if tp.topic == events and at.offset >= 0}
 
     def close(self) -> None:

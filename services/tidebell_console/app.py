@@ -10,7 +10,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from schedule_core import DefinitionError
 from tidebell_console.access import signed_in
-from tidebell_console.api import definitions, events, schedules, system, work_items
+from tidebell_console.api import definitions, events, log, schedules, system, work_items
 from tidebell_console.changes.applying import fault
 from tidebell_console.errors import Failure
 from tidebell_contracts import api
@@ -24,7 +24,7 @@ def create_app(runtime: Runtime, token: str, trouble: Callable[[], str | None]) 
     app = FastAPI(title="Tidebell", version=version("tidebell"), docs_url=None, redoc_url=None)
     app.state.runtime, app.state.token = runtime, token
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=api.MAX_REQUEST_BYTES)
-    for module in (definitions, schedules, events, work_items, system):
+    for module in (definitions, schedules, events, work_items, log, system):
         app.include_router(
             module.router, prefix="/api", dependencies=[signed_in], responses={"4XX": {"model": api.Error}}
         )

@@ -1,0 +1,5 @@
+"""Commands that look after the data folder."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Commands that work on the log."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

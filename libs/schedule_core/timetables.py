@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from heapq import merge
+from itertools import accumulate, islice
 from typing import Any, TypeVar
 
 from .bodies import Body, Lane, Ref, listed, refs_in, rules_in
@@ -16,15 +17,26 @@ from .lengths import CalendarLength
 from .public_holidays import holiday_days
 from .recurrence import compile_rule, constrained, length_of, placed
 from .rules import Listed
-from .series import Lasting, Series
+from .series import MODERN_TIMES, Lasting, Series
 from .times import Moment
 
 MAX_DEPTH = 16
+MAX_OPEN_WINDOWS = 100_000
 _MOST_REMEMBERED = 2**19
 
 T = TypeVar("T")
 # The ranges whose compiling led here, outermost first.
 Trail = tuple[Lane, ...]
+
+
+def _piles_up(windows: Series) -> bool:
+    """Whether too many windows start during one. Each open window is an end that someone must remember."""
+    if windows.longest <= MAX_OPEN_WINDOWS:
+        return False
+    for run, length in islice(windows.between(MODERN_TIMES, LAST), 1):
+        counts = accumulate(len(later) for later, _ in windows.between(run[0], min(length.other_edge(run[0]), LAST)))
+        return any(count > MAX_OPEN_WINDOWS for count in counts)
+    return False
 
 
 class Timetables:
@@ -35,7 +47,7 @@ class Timetables:
         self._cache: dict[Hashable, Any] = {}
 
     def check(self, name: str) -> None:
-        """Refuses unknown references, cycles and ranges that never open."""
+        """Refuses unknown references, cycles, and ranges that never open or that pile up."""
         problems: list[Problem] = []
         for path, rule in rules_in(self._body(name)):
             lane = Lane(name, str(path[1]))
@@ -44,6 +56,8 @@ class Timetables:
                 part = self.time_range(lane).parts[int(path[2]) if path[2:] else 0]
                 if not part.ever_occurs():
                     raise refusal("This time range can never open. Correct its dates or constraints, or remove it.")
+                if _piles_up(part):
+                    raise refusal(f"More than {MAX_OPEN_WINDOWS:,} of its windows would be open at once.")
             except DefinitionError as error:
                 problems += problems_under(error, *path)
         if problems:

@@ -140,6 +140,7 @@ def test_refused_schedules(definition: str, message: str) -> None:
         ("ranges: {A: {cron: 0 0 31 4 *, duration: 1h}}", "T.ranges.A: This time range can never open"),
         ("ranges: {A: {daily: {}, duration: 1h, not_during: [T]}}", "cycle: T: A -> T: A"),
         ("ranges: {A: {monthly: {business_day: 1, except: [T]}, duration: 1h}}", "cycle"),
+        ("ranges: {A: {every: 1s, duration: 1w}}", "would be open at once"),
         ("ranges: {A: {every: 1s, until: noon}}", "blocked for ever"),
         ("ranges: {A: {daily: {}, duration: 1000w}}", "blocked for ever"),
         (

@@ -108,6 +108,7 @@ services:
       # Every interface of the container, so that the published port reaches it.
       TIDEBELL_HOST: 0.0.0.0
       TIDEBELL_TOKEN: ${TIDEBELL_TOKEN:?choose a token for the console and the API}
+      TIDEBELL_ALLOWED_HOSTS: console,${TIDEBELL_ALLOWED_HOSTS:-}
 
 volumes:
   kafka:

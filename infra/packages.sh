@@ -18,6 +18,7 @@ need postgresql initdb /usr/lib/postgresql/*/bin/initdb
 if [ "$1" = test ]; then
     need prometheus-alertmanager prometheus-alertmanager alertmanager
     need kcat kcat
+    need prometheus promtool
     need chromium chromium
     need openssh-server sshd /usr/sbin/sshd
     if ! docker compose version >/dev/null 2>&1; then

@@ -18,8 +18,7 @@ def _listed(value: Any) -> Any:
 
 
 def _duration(value: Any) -> str:
-    if schedule_core.parse_duration(value).total_seconds < 0:
-        raise ValueError("a duration can't be negative here")
+    schedule_core.parse_duration(value)
     return str(value)
 
 

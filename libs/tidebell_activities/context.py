@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 
 from .definition import StepFailed
@@ -24,6 +25,8 @@ class Context:
         self.step = step
         self.secrets = secrets
         self.environment = environment
+        self.fence: Callable[[int], AbstractContextManager[None]] = lambda group: nullcontext()
+        """Keeps a process group from outliving the runner's right to run the step."""
         self.stopped = False
         self._ends_on_stop = True
         self._callbacks: list[Callable[[], object]] = []

@@ -36,6 +36,7 @@ def run(arguments: Sequence[str], env: Mapping[str, str], cwd: str | None, stdin
             [*_GATE, *arguments], stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, cwd=cwd, start_new_session=True
         ) as process,
         _guarded(process.pid),
+        context.fence(process.pid),
         selectors.PollSelector() as selector,
     ):
         context.checkpoint()

@@ -57,6 +57,10 @@ class Catalog:
     def latest(self) -> "View":
         return self.at(self.version)
 
+    def history(self, kind: Kind, name: str) -> list[tuple[int, Entry]]:
+        """Each apply that touched a definition, by its number."""
+        return list(self._entries[kind].get(name, ()))
+
     def version_at(self, instant: float) -> int:
         return bisect_right(self.applies, instant, key=attrgetter("logged_at"))
 

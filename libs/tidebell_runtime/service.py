@@ -13,6 +13,7 @@ from tidebell_runtime.clock import Clock
 from tidebell_runtime.definitions import Definitions
 from tidebell_runtime.log import Log, Record, Unreachable
 from tidebell_runtime.messages import dead_letter
+from tidebell_runtime.partitions import is_full, read_up_to
 from tidebell_runtime.store import Store, Unavailable
 from tidebell_runtime.turn import HEARTBEAT_SECONDS, Turn
 
@@ -99,11 +100,11 @@ class Service:
             turn.positions[record.partition] = record.offset + 1
         # At start a feed may not have fetched anything yet, and timers must not overtake what waits in it.
         if (until := self._reading_backlog_until) is not None and (
-            (records and records[-1].time >= until) or not self.log.lag(self.READS, turn.positions)
+            read_up_to(records) >= until or not self.log.lag(self.READS, turn.positions)
         ):
             self._reading_backlog_until = None
-        if len(records) == limit or self._reading_backlog_until is not None:
-            turn.horizon = min(turn.now, records[-1].time if records else -math.inf)
+        if is_full(records, limit) or self._reading_backlog_until is not None:
+            turn.horizon = min(turn.now, read_up_to(records))
             turn.due = min(turn.due, turn.now + (0 if records else 0.05))
         if turn.fault:
             turn.messages += [dead_letter(record, turn.fault, self.SOURCE, turn.now) for record in records]

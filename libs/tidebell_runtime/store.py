@@ -17,6 +17,14 @@ Row = Sequence[Any]
 # A replica frozen in mid-turn holds the others up for no longer than this.
 IDLE_IN_TRANSACTION_MS = 10_000
 
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "cache_size=-32000",
+    "wal_autocheckpoint=8000",
+    "journal_size_limit=67108864",  # Or the WAL would never shrink after a long reader, such as a backup.
+)
+
 
 class Unavailable(Exception):
     """The database did not answer or could not write. The text names it, and trying again may help."""
@@ -153,7 +161,7 @@ class Store:
 
         @sa.event.listens_for(engine, "connect")
         def configure(connection: Any, _: Any) -> None:
-            for pragma in ("journal_mode=WAL", "synchronous=FULL", "cache_size=-32000", "wal_autocheckpoint=8000"):
+            for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
 
         return cls(engine)
@@ -169,6 +177,7 @@ class Store:
             # Plans are kept from when tables were small, so they must be the ones that suit large tables.
             connection.execute(
                 f"SET idle_in_transaction_session_timeout = {IDLE_IN_TRANSACTION_MS};"
+                f"SET tcp_user_timeout = {IDLE_IN_TRANSACTION_MS};"
                 "SET jit = off; SET enable_seqscan = off; SET enable_mergejoin = off; SET enable_hashjoin = off"
             )
             connection.commit()

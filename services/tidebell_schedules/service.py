@@ -13,6 +13,7 @@ from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, EndSettled
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.log import Message
 from tidebell_runtime.messages import dead_letter
+from tidebell_runtime.partitions import SCHEDULED_KEY
 from tidebell_runtime.service import Duty, Runtime, Service, answer
 from tidebell_runtime.turn import Turn
 from tidebell_schedules import ledger, lifecycle, requests
@@ -171,7 +172,7 @@ def _message(event: Announcement) -> Message:
     only = {} if event.workflow is None else {"tidebellworkflow": event.workflow}
     time = rfc3339(event.time)
     value = encode(event.type, event.id, events.SCHEDULES, key, time, event.data, tidebellcatalog=event.catalog, **only)
-    return Message(topics.EVENTS, key, value)
+    return Message(topics.EVENTS, SCHEDULED_KEY + key, value)
 
 
 def _tell(announcements: list[Announcement]) -> None:

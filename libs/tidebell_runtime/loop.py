@@ -14,6 +14,8 @@ logger = structlog.get_logger()
 
 RETRY_SECONDS = 0.5
 STALLED_SECONDS = 60
+# A stop waits no longer than this for a database that takes no results.
+GIVE_UP_SECONDS = 20
 # The wall clock may be set while the thread sleeps.
 LONGEST_SLEEP_SECONDS = 1.0
 
@@ -27,8 +29,9 @@ class Loop:
         self.wake = self._woken.set
         self.services = [make(runtime, self.wake) for make in makers]
         self._troubles: dict[str, str | None] = {service.NAME: "it is starting" for service in self.services}
-        self._stepped_at = time.monotonic()
-        self._stopping = False
+        self._stepped_at = self._succeeded_at = time.monotonic()
+        self._clock_was = runtime.clock()
+        self._stopping = self._given_up = False
         self._thread = threading.Thread(target=self._run, name="turns", daemon=True)
 
     def start(self) -> None:
@@ -50,8 +53,12 @@ class Loop:
             service.drain()
         self._stopping = True
         self.wake()
-        if self._thread.is_alive():
-            self._thread.join()
+        asked_at = time.monotonic()
+        while self._thread.is_alive() and not self._given_up:
+            self._thread.join(RETRY_SECONDS)
+            if time.monotonic() - max(asked_at, self._succeeded_at) > GIVE_UP_SECONDS:
+                logger.error("stop_cut_short", cause=self.trouble(), note="uncommitted steps count as interrupted")
+                self._given_up = True
         for service in self.services:
             service.close()
 
@@ -65,15 +72,26 @@ class Loop:
         return service.wanted or service.due <= self._runtime.clock()
 
     def _run(self) -> None:
-        while not self._stopping or any(service.busy for service in self.services):
+        while not self._given_up and (not self._stopping or any(service.busy for service in self.services)):
             self._woken.clear()
+            self._mind_the_clock()
             for service in self.services:
                 if self._is_ready(service):
                     self._take_turn(service)
             self._stepped_at = time.monotonic()
+            if not any(self._troubles.values()):
+                self._succeeded_at = self._stepped_at
             if not any(service.wanted for service in self.services):
                 left = min(service.due for service in self.services) - self._runtime.clock()
                 self._woken.wait(min(max(left, 0), LONGEST_SLEEP_SECONDS))
+
+    def _mind_the_clock(self) -> None:
+        """Set back, it would leave every service asleep until it reached their `due` again."""
+        was, self._clock_was = self._clock_was, self._runtime.clock()
+        if was - self._clock_was > LONGEST_SLEEP_SECONDS:
+            logger.warning("clock_set_back", seconds=round(was - self._clock_was), note="nothing is raised twice")
+            for service in self.services:
+                service.wanted = True
 
     def _take_turn(self, service: Service) -> None:
         trouble = None

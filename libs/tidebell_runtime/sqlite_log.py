@@ -10,9 +10,17 @@ from tidebell_contracts import topics
 from tidebell_runtime import tables
 from tidebell_runtime.clock import Clock
 from tidebell_runtime.log import Feed, Message, Positions, Record
+from tidebell_runtime.partitions import PAGE_BYTES, deal, partition_of
 from tidebell_runtime.store import Store, Transaction
 
 PAGE = 1000
+# A page is fetched in pieces, so that it can end early when its records are large.
+PIECE = 50
+# The log's time stands still when the clock is set back by up to this much, so a reply is never older than its cause.
+STANDSTILL_SECONDS = 86400
+
+# What the `topic` column holds for each partition.
+_NAMES = {topic: [topic] if topic in topics.ORDERED else [f"{topic}/scheduled", topic] for topic in topics.ALL}
 
 
 class SqliteLog:
@@ -23,43 +31,54 @@ class SqliteLog:
         self._lock = threading.Lock()
         with store.reading() as transaction:
             # Nobody else writes here, so an idle reader need not ask the database.
-            self._ends = {topic: _end(transaction, topic) for topic in topics.ALL}
+            self._ends = {name: _end(transaction, name) for names in _NAMES.values() for name in names}
+            self._time: float = transaction.one("SELECT time FROM log ORDER BY position DESC LIMIT 1") or 0.0
 
     def publish(self, messages: Sequence[Message]) -> None:
         with self._store.writing() as transaction:
             self.stage(transaction, "", messages)
 
     def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
-        now = self._clock()
-        ends = {topic: _end(transaction, topic) for topic in {message.topic for message in messages}}
+        if not messages:
+            return
+        if not 0 < self._time - (now := self._clock()) <= STANDSTILL_SECONDS:
+            self._time = now
+        names = [_NAMES[m.topic][partition_of(m.key, len(_NAMES[m.topic]))] for m in messages]
+        ends = {name: _end(transaction, name) for name in set(names)}
         rows = []
-        for topic, key, value in messages:
-            rows.append((None, topic, ends[topic], now, key, value))
-            ends[topic] += 1
+        for name, message in zip(names, messages, strict=True):
+            rows.append((None, name, ends[name], self._time, message.key, message.value))
+            ends[name] += 1
         transaction.insert(tables.log, rows)
-        transaction.after_commit.append(partial(self._grew, ends))
+        transaction.after_commit.append(partial(self._grew, ends, {message.topic for message in messages}))
 
     def when_published(self, sender: str, then: Callable[[], None]) -> None:
         then()
 
     def follow(self, topic: str, wake: Callable[[], None]) -> Feed:
         self._wakers[topic].append(wake)
-        return _Feed(self, topic)
+        return _Feed(self, topic, wake)
 
     def read(self, topic: str, positions: Positions) -> Iterator[Record]:
-        start, end = positions.get(0, 0), self._ends[topic]
-        while start < end:
-            with self._store.reading() as transaction:
-                page = _page(transaction, topic, start, min(PAGE, end - start))
-            yield from page
-            start = page[-1].offset + 1 if page else end
+        for partition, start, end in self.unread(topic, positions):
+            while start < end:
+                with self._store.reading() as transaction:
+                    page = _page(transaction, topic, partition, start, min(PAGE, end - start))
+                yield from page
+                start = page[-1].offset + 1 if page else end
 
     def heads(self, topic: str) -> Positions:
+        sql = "SELECT min(number) FROM log WHERE topic = ?"
         with self._store.reading() as transaction:
-            return {0: transaction.one("SELECT min(number) FROM log WHERE topic = ?", topic) or 0}
+            return {partition: transaction.one(sql, name) or 0 for partition, name in enumerate(_NAMES[topic])}
 
     def lag(self, topic: str, positions: Positions) -> int:
-        return max(0, self._ends[topic] - positions.get(0, 0))
+        return sum(end - start for _, start, end in self.unread(topic, positions))
+
+    def unread(self, topic: str, positions: Positions) -> list[tuple[int, int, int]]:
+        """Each partition that has records past `positions`, with the offsets where they start and end."""
+        spans = ((number, positions.get(number, 0), self._ends[name]) for number, name in enumerate(_NAMES[topic]))
+        return [(partition, start, end) for partition, start, end in spans if start < end]
 
     def matcher_positions(self) -> Positions:
         return {}
@@ -70,10 +89,10 @@ class SqliteLog:
     def close(self) -> None:
         self._wakers.clear()
 
-    def _grew(self, ends: dict[str, int]) -> None:
+    def _grew(self, ends: dict[str, int], grown: set[str]) -> None:
         with self._lock:
-            self._ends |= {topic: max(end, self._ends[topic]) for topic, end in ends.items()}
-        for topic in ends:
+            self._ends |= {name: max(end, self._ends[name]) for name, end in ends.items()}
+        for topic in grown:
             for wake in self._wakers[topic]:
                 wake()
 
@@ -82,16 +101,29 @@ class SqliteLog:
 class _Feed:
     log: SqliteLog
     topic: str
+    wake: Callable[[], None]
 
     def take(self, transaction: Transaction, positions: Positions, limit: int) -> list[Record]:
-        return _page(transaction, self.topic, positions.get(0, 0), limit) if self.log.lag(self.topic, positions) else []
+        unread = self.log.unread(self.topic, positions)
+        taken = deal([_page(transaction, self.topic, partition, start, limit) for partition, start, _ in unread], limit)
+        if 0 < len(taken) < sum(end - start for _, start, end in unread):
+            self.wake()
+        return taken
 
 
-def _end(transaction: Transaction, topic: str) -> int:
-    return int(transaction.one("SELECT max(number) + 1 FROM log WHERE topic = ?", topic) or 0)
+def _end(transaction: Transaction, name: str) -> int:
+    return int(transaction.one("SELECT max(number) + 1 FROM log WHERE topic = ?", name) or 0)
 
 
-def _page(transaction: Transaction, topic: str, start: int, limit: int) -> list[Record]:
+def _page(transaction: Transaction, topic: str, partition: int, start: int, limit: int) -> list[Record]:
     columns = "number, time, key, CAST(value AS BLOB)"
     sql = f"SELECT {columns} FROM log WHERE topic = ? AND number >= ? ORDER BY number LIMIT ?"
-    return [Record(topic, 0, *row) for row in transaction.run(sql, topic, start, limit)]
+    page: list[Record] = []
+    room = PAGE_BYTES
+    while len(page) < limit and room > 0:
+        rows = transaction.run(sql, _NAMES[topic][partition], start, min(PIECE, limit - len(page)))
+        page += [Record(topic, partition, *row) for row in rows]
+        if len(rows) < PIECE:
+            break
+        start, room = rows[-1][0] + 1, room - sum(len(row[3]) for row in rows)
+    return page

@@ -3,11 +3,24 @@
 import logging
 import sys
 from collections.abc import Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO, cast
 
 import structlog
 
 from tidebell.errors import BadInput
+
+
+class _Output:
+    """Drops the lines that a full disk or a closed pipe refuses, since the work matters more than its log."""
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            sys.stdout.write(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            sys.stdout.flush()
 
 
 def configure(environment: Mapping[str, str]) -> None:
@@ -28,16 +41,18 @@ def configure(environment: Mapping[str, str]) -> None:
     if environment.get("TIDEBELL_LOG_FORMAT", "").lower() == "json":
         processors = structlog.processors
         render = [processors.TimeStamper(fmt="iso"), processors.format_exc_info, processors.JSONRenderer()]
+    output = cast(TextIO, _Output())
     structlog.configure(
         processors=[structlog.processors.add_log_level, *render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(),
+        logger_factory=structlog.WriteLoggerFactory(output),
         cache_logger_on_first_use=True,
     )
-    handler = logging.StreamHandler(sys.stdout)
+    handler = logging.StreamHandler(output)
     named = [structlog.stdlib.add_log_level, structlog.stdlib.add_logger_name]
     plain = structlog.stdlib.ProcessorFormatter.remove_processors_meta
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(foreign_pre_chain=named, processors=[plain, *render]))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     # Tidebell names an unreachable broker itself, once; these would on every try.
-    logging.getLogger("kafka").setLevel(logging.DEBUG if level == "DEBUG" else logging.CRITICAL)
+    for name in ("kafka", "aiokafka"):
+        logging.getLogger(name).setLevel(logging.DEBUG if level == "DEBUG" else logging.CRITICAL)

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -36,7 +35,7 @@ Report = Callable[[str | None], None]
 
 def run(settings: KafkaSettings, match: Match, report: Report) -> None:
     """Returns after SIGTERM or SIGINT. If it can't go on it exits with status 1, for a supervisor to restart."""
-    for name in ("faust", "mode", "aiokafka"):
+    for name in ("faust", "mode"):
         logging.getLogger(name).setLevel(logging.WARNING)
     with (
         closing(Admin(settings)) as admin,
@@ -49,8 +48,6 @@ def run(settings: KafkaSettings, match: Match, report: Report) -> None:
 def _exit(event: str, status: int = 1, **fields: Any) -> NoReturn:
     """Faust can neither restart an agent safely, nor be trusted to stop."""
     structlog.get_logger().error(event, **fields)
-    sys.stdout.flush()
-    sys.stderr.flush()
     os._exit(status)
 
 

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 
 from tidebell_activities import Context, Outcome, Secrets, perform
@@ -74,8 +75,7 @@ class Runner:
 
     def mind_the_lease(self) -> None:
         for job in list(self.jobs.values()):
-            if not self.lease.holds(job.attempt.runner):
-                self.stop(job, "interrupted", lost=True)
+            self._stop_if_lost(job)
         self._wake()
 
     def finish(self, job: Job, outcome: Outcome) -> None:
@@ -88,6 +88,10 @@ class Runner:
         if first:
             self._wake()
 
+    def _stop_if_lost(self, job: Job) -> None:
+        if not self.lease.holds(job.attempt.runner):
+            self.stop(job, "interrupted", lost=True)
+
     def _keep_a_thread_free(self) -> None:
         """A thread that takes a job sees to the next, so quick jobs share a few threads and slow ones get one each."""
         with self._lock:
@@ -99,12 +103,15 @@ class Runner:
     def _work(self) -> None:
         while job := self._next():
             self._keep_a_thread_free()
-            if not self.lease.holds(job.attempt.runner):
-                self.stop(job, "interrupted", lost=True)
+            self._stop_if_lost(job)
             with self._lock:
                 job.began = job.stopped_for is None
             if job.began:
-                self.finish(job, perform(job.attempt.activity, job.attempt.inputs, job.context))
+                job.context.fence = partial(self.lease.fence, job.attempt.runner)
+                outcome = perform(job.attempt.activity, job.attempt.inputs, job.context)
+                if outcome.error:
+                    self._stop_if_lost(job)  # A command that the sentry killed was interrupted, and did not fail.
+                self.finish(job, outcome)
             with self._lock:
                 self._idle += 1
 

@@ -11,10 +11,12 @@ from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError, Re
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
+from kafka.partitioner import Partitioner
 
 from tidebell_contracts.topics import MAX_RECORD_BYTES
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.log import Unreachable
+from tidebell_runtime.partitions import partition_of
 
 TIMEOUT_MS = 5000
 
@@ -45,6 +47,11 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
             self.close()
             self._net.close()
             raise cause from None
+
+
+class _Partitioner(Partitioner):  # type: ignore[misc]
+    def partition(self, topic: str, key: Any, serialized_key: bytes, value: Any, serialized: Any, cluster: Any) -> int:
+        return partition_of(serialized_key.decode(), len(cluster.partitions_for_topic(topic)))
 
 
 def _network(**config: Any) -> Any:
@@ -89,6 +96,7 @@ def producer(settings: KafkaSettings) -> Any:
     return KafkaProducer(
         **_common(settings),
         acks="all",
+        partitioner=_Partitioner(),
         enable_idempotence=True,
         allow_auto_create_topics=False,
         metrics_enabled=False,

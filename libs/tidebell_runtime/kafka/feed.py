@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from itertools import zip_longest
 from typing import Any
 
 from kafka import TopicPartition
@@ -16,19 +15,14 @@ from tidebell_runtime.kafka.reader import Reader, out_of_range, seek, to_record
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.kafka.trouble import Trouble
 from tidebell_runtime.log import Positions, Record
+from tidebell_runtime.partitions import deal, size
 from tidebell_runtime.store import Transaction
 
 BUFFER_BYTES = 16 << 20
-TAKE_BYTES = 8 << 20
 WAIT_MS = 1000
 SURVEY_SECONDS = 5
 
 _HEAD = -1
-
-
-def _size(record: Record) -> int:
-    """With about what Python spends on a record, so that empty ones count too."""
-    return 400 + len(record.value) + len(record.key or "") + sum(len(value) for _, value in record.headers)
 
 
 class _Buffer:
@@ -44,7 +38,7 @@ class _Buffer:
             self.records.clear()
             self.end, self.bytes = position, 0
         while self.records and self.records[0].offset < position:
-            self.bytes -= _size(self.records.popleft())
+            self.bytes -= size(self.records.popleft())
         self.start, self.end = position, max(self.end, position)
 
     def extend(self, fetched_from: int, records: Iterable[Record]) -> None:
@@ -52,7 +46,7 @@ class _Buffer:
             for record in records:
                 if record.offset >= self.end:
                     self.records.append(record)
-                    self.end, self.bytes = record.offset + 1, self.bytes + _size(record)
+                    self.end, self.bytes = record.offset + 1, self.bytes + size(record)
 
 
 class KafkaFeed:
@@ -63,7 +57,6 @@ class KafkaFeed:
         self._changed = threading.Condition()
         self._positions: Positions = {}
         self._buffers: dict[int, _Buffer] = {}
-        self._first = 0
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"feed {topic}", daemon=True)
 
@@ -75,25 +68,10 @@ class KafkaFeed:
             for partition, buffer in self._buffers.items():
                 buffer.move_to(positions.get(partition, _HEAD))
             self._changed.notify()
-            taken = self._deal(limit)
+            taken = deal((buffer.records for buffer in self._buffers.values()), limit)
             more = len(taken) < sum(len(buffer.records) for buffer in self._buffers.values())
         if more:
             self._wake()
-        return taken
-
-    def _deal(self, limit: int) -> list[Record]:
-        """One from each partition in turn, and another partition first each time."""
-        queues = deque(buffer.records for buffer in self._buffers.values() if buffer.records)
-        self._first += 1
-        queues.rotate(self._first)
-        taken: list[Record] = []
-        room = TAKE_BYTES
-        for row in zip_longest(*queues):
-            for record in filter(None, row):
-                if len(taken) >= limit or room <= 0:
-                    return taken
-                taken.append(record)
-                room -= _size(record)
         return taken
 
     def close(self) -> None:

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,18 +12,11 @@ import pytest
 
 from infra.server import free_port
 from tests.support import compose
+from tests.support.servers import eventually
 from tidebell.client import Client
 
 PROGRAM = str(Path(sys.executable).parent / "tidebell")
 SERVICES = ("schedules", "matcher", "work-items", "console")
-
-
-def eventually(look, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, f"still {found!r} after {seconds} s"
-        time.sleep(0.05)
-    return found
 
 
 class Process:

@@ -5,6 +5,7 @@ The API is served over loopback, so tests use the system as its users do.
 """
 
 import os
+import sys
 import threading
 import time
 import uuid
@@ -14,6 +15,7 @@ from textwrap import dedent
 
 import orjson
 import pytest
+import structlog
 from click.testing import CliRunner
 
 from schedule_core import parse_duration, read_yaml
@@ -35,6 +37,8 @@ SERVICES = ("schedules", "matcher", "work-items")
 
 class System:
     def __init__(self, environment, start=MONDAY):
+        # Away from standard output, where `cli` would take the services' lines for a command's.
+        structlog.configure(logger_factory=structlog.WriteLoggerFactory(sys.__stderr__))
         self.environment = environment
         self.clock = ManualClock(instant_of(start))
         self.replicas = {}
@@ -78,6 +82,15 @@ class System:
     def restart(self, name, **settings):
         self.stop(name)
         return self.start(name, **settings)
+
+    def crash_runners(self, then=lambda: None):
+        """The work-item service dies with its steps running, and a new one starts once the lease has run out."""
+        self.stop("work-items")
+        with self.runtime.store.writing() as transaction:
+            transaction.run("UPDATE leases SET expires_at = 0")
+        then()
+        self.start("work-items")
+        self.settle()
 
     def settle(self, running=0):
         """Takes turns until nothing is left to do, other than so many steps that go on running."""

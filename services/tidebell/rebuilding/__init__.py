@@ -1,0 +1,1 @@
+"""Making the tables again from the log, and noticing when they need it."""

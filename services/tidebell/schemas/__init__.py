@@ -1,0 +1,1 @@
+"""The contracts in forms that other tools read, made from the models that the services use."""

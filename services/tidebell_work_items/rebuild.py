@@ -1,0 +1,57 @@
+"""Writes the work-item service's history to its tables again. Nothing is decided, so nothing runs."""
+
+from tidebell_contracts.history import Answered
+from tidebell_contracts.work_item_facts import Created, WorkItemFact
+from tidebell_runtime.store import Transaction
+from tidebell_work_items import ledger
+from tidebell_work_items.core import keys
+from tidebell_work_items.core.state import WorkItem
+from tidebell_work_items.ledger import Ledger, Stored
+
+Folded = tuple[Stored, int, float, bytes, list[WorkItemFact]]
+
+
+class Folding:
+    def __init__(self) -> None:
+        self._ledger = Ledger()
+
+    def fold(
+        self, transaction: Transaction, records: list[tuple[str, int, float, bytes]]
+    ) -> list[tuple[str, float, Answered]]:
+        """Each record is a work item's id, a sequence number, a time and facts. Gives the answers among them."""
+        found = transaction.run("SELECT number FROM work_items WHERE id IN (*)", list({it[0] for it in records}))
+        touched = {stored.item.id: stored for stored in self._ledger.load(transaction, [n for (n,) in found])}
+        answers = []
+        folded: list[Folded] = []
+        for item_id, sequence, at, text in records:
+            facts = ledger.FACTS.validate_json(text)
+            if isinstance(first := facts[0], Answered):
+                answers.append((item_id, at, first))
+                continue
+            if isinstance(first, Created):
+                if pruned := touched.get(item_id):
+                    # It was pruned, and then its event came again.
+                    self._write(transaction, folded)
+                    folded = []
+                    for table in ("work_item_history", "work_items"):
+                        transaction.run(f"DELETE FROM {table} WHERE number = ?", pruned.item.number)
+                    self._ledger.trim([pruned])
+                touched[item_id] = self._ledger.add(WorkItem(item_id, first, at))
+            stored = touched[item_id]
+            for fact in facts[isinstance(first, Created) :]:
+                stored.item.apply(fact, at)
+            folded.append((stored, sequence, at, text, facts))
+        self._write(transaction, folded)
+        self._ledger.trim(touched.values())
+        return answers
+
+    def _write(self, transaction: Transaction, folded: list[Folded]) -> None:
+        self._ledger.write(transaction, [record[:4] for record in folded])
+        self._ledger.file(transaction, {it[0].item.number: it[0] for it in folded}.values(), lambda _: None)
+        ledger.write_effects(transaction, [(stored.item, at, facts) for stored, _, at, _, facts in folded])
+
+
+def nudge_waits(transaction: Transaction) -> None:
+    """History does not say which waits had yet to look at an event or an apply, so all that might have look again."""
+    sql = "SELECT DISTINCT key FROM work_item_keys k WHERE EXISTS (SELECT 1 FROM event_keys e WHERE e.key = k.key)"
+    ledger.nudge(transaction, [key for (key,) in transaction.run(sql)] + ledger.keys_in_use(transaction, keys.EXPECTS))

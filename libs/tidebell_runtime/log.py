@@ -44,6 +44,9 @@ class Log(Protocol):
     def publish(self, messages: Sequence[Message]) -> None:
         """Returns once every message is durable."""
 
+    def send_again(self, record: Record) -> None:
+        """Publishes a record's own key, bytes and headers to its topic, and returns once it is durable."""
+
     def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
         """Publishes the messages, in order, if and only if the transaction commits."""
 

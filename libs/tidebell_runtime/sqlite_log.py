@@ -38,6 +38,9 @@ class SqliteLog:
         with self._store.writing() as transaction:
             self.stage(transaction, "", messages)
 
+    def send_again(self, record: Record) -> None:
+        self.publish([Message(record.topic, record.key or "", record.value.decode())])  # It only ever holds text.
+
     def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
         if not messages:
             return

@@ -15,6 +15,9 @@ class DataFolder:
         self.path = Path(environment.get("TIDEBELL_DATA") or ".tidebell")
         self.database = self.path / "tidebell.db"
 
+    def has_data(self) -> bool:
+        return self.database.is_file() and self.database.stat().st_size > 0
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system releases the lock however the process ends."""

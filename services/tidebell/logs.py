@@ -53,6 +53,6 @@ def configure(environment: Mapping[str, str]) -> None:
     plain = structlog.stdlib.ProcessorFormatter.remove_processors_meta
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(foreign_pre_chain=named, processors=[plain, *render]))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    # Tidebell names an unreachable broker itself, once; these would on every try.
-    for name in ("kafka", "aiokafka"):
+    # Tidebell names an unreachable broker or database itself, once; these would on every try.
+    for name in ("kafka", "aiokafka", "sqlalchemy.pool"):
         logging.getLogger(name).setLevel(logging.DEBUG if level == "DEBUG" else logging.CRITICAL)

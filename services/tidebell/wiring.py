@@ -12,7 +12,8 @@ import structlog
 
 from tidebell.data_folder import DataFolder
 from tidebell.errors import BadInput, TidebellError
-from tidebell.migrations import migrate
+from tidebell.migrations import add_turns, migrate
+from tidebell.rebuilding.guard import refuse_tables_behind
 from tidebell_matcher.service import MatcherService
 from tidebell_runtime.clock import Clock, wall_clock
 from tidebell_runtime.definitions import Definitions
@@ -56,7 +57,11 @@ def makers(environment: Environment) -> dict[str, Maker]:
 
 @contextmanager
 def open_runtime(
-    environment: Environment, clock: Clock = wall_clock, waiting: Callable[[str], None] = lambda _: None
+    environment: Environment,
+    clock: Clock = wall_clock,
+    waiting: Callable[[str], None] = lambda _: None,
+    *,
+    rebuilding: bool = False,
 ) -> Iterator[Runtime]:
     """Waits for a Kafka or a database that is away, telling `waiting` which. The caller locks the data folder."""
     with ExitStack() as stack:
@@ -76,6 +81,10 @@ def open_runtime(
             except (sqlite3.DatabaseError, sa.exc.DatabaseError) as error:
                 raise TidebellError(f"{store.name} can't be opened: {getattr(error, 'orig', error)}") from None
             log = stack.enter_context(closing(SqliteLog(store, clock)))
+        if not rebuilding:
+            # In this order: with no `turns` rows, a replica that outlived its database can't run everything again.
+            _persist(partial(refuse_tables_behind, store, log), waiting)
+            _persist(partial(add_turns, store), waiting)
         definitions = Definitions(log)
         _persist(definitions.catch_up, waiting)
         yield Runtime(store, log, definitions, clock)

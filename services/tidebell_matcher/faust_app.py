@@ -14,6 +14,7 @@ import faust
 import structlog
 
 from tidebell_contracts.topics import EVENTS
+from tidebell_runtime.kafka import bookmark
 from tidebell_runtime.kafka.admin import Admin
 from tidebell_runtime.kafka.faust_consumer import Consumer
 from tidebell_runtime.kafka.publisher import Publisher, TooLarge, check_size
@@ -21,6 +22,7 @@ from tidebell_runtime.kafka.reader import Reader, to_record
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.kafka.trouble import Trouble
 from tidebell_runtime.log import Message, Positions, Record, Unreachable
+from tidebell_runtime.store import Store, Unavailable
 
 BATCH_RECORDS = 1000
 BATCH_BYTES = 8 << 20
@@ -31,9 +33,10 @@ STOP_SECONDS = 10
 
 Match = Callable[[list[Record]], list[Message]]
 Report = Callable[[str | None], None]
+Survey = Callable[[], Positions]
 
 
-def run(settings: KafkaSettings, match: Match, report: Report) -> None:
+def run(settings: KafkaSettings, match: Match, report: Report, store: Store | None = None) -> None:
     """Returns after SIGTERM or SIGINT. If it can't go on it exits with status 1, for a supervisor to restart."""
     for name in ("faust", "mode"):
         logging.getLogger(name).setLevel(logging.WARNING)
@@ -42,7 +45,18 @@ def run(settings: KafkaSettings, match: Match, report: Report) -> None:
         closing(Reader(settings, admin)) as reader,
         closing(Publisher(settings)) as publisher,
     ):
-        asyncio.run(_Worker(settings, match, report, reader, publisher).run())
+        resumed = False
+
+        def survey() -> Positions:
+            nonlocal resumed
+            if store and resumed:
+                bookmark.save(admin, store)
+            elif store:
+                bookmark.resume(admin, reader, store)
+                resumed = True
+            return reader.ends(EVENTS)
+
+        asyncio.run(_Worker(settings, match, report, survey, publisher).run())
 
 
 def _exit(event: str, status: int = 1, **fields: Any) -> NoReturn:
@@ -85,9 +99,9 @@ def _app(settings: KafkaSettings) -> Any:
 
 
 class _Worker:
-    def __init__(self, settings: KafkaSettings, match: Match, report: Report, reader: Reader, publisher: Publisher):
+    def __init__(self, settings: KafkaSettings, match: Match, report: Report, survey: Survey, publisher: Publisher):
         self._settings, self._match, self._report = settings, match, report
-        self._reader, self._publisher = reader, publisher
+        self._find_ends, self._publisher = survey, publisher
         self._app: Any = None
         self._gathered: list[Any] = []
         self._gathered_bytes = 0
@@ -171,9 +185,9 @@ class _Worker:
     def _survey(self) -> None:
         while not self._stopping.is_set():
             try:
-                self._ends = self._reader.ends(EVENTS)
+                self._ends = self._find_ends()
                 self._kafka_trouble.clear()
-            except Unreachable as error:
+            except (Unreachable, Unavailable) as error:
                 self._kafka_trouble.note(error)
             self._stopping.wait(1 if self._kafka_trouble.text else SURVEY_SECONDS)
 

@@ -1,22 +1,53 @@
 """Drops what is no longer needed from the tables. The log keeps all of it."""
 
+import math
+
 from tidebell_catalog.catalog import Catalog
-from tidebell_runtime.store import Transaction
+from tidebell_contracts.events import SCHEDULED
+from tidebell_runtime.store import Row, Transaction
 from tidebell_work_items import kept_events, tables
 from tidebell_work_items.core import keys
 from tidebell_work_items.core.waits import CLOCK_SLACK_SECONDS
 
-_LIVE = ("queued", "running", "waiting")
+_LIVE = ["queued", "running", "waiting"]
 
 
 def trim_events(transaction: Transaction, catalog: Catalog, before: float, limit: int) -> bool:
-    """Spares the events since the oldest live work item's own, any of which it might yet wait for."""
-    for state in _LIVE:
-        caused_at = transaction.one("SELECT caused_at FROM work_items WHERE state = ? ORDER BY number LIMIT 1", state)
-        before = before if caused_at is None else min(before, caused_at - CLOCK_SLACK_SECONDS)
-    transaction.run("DELETE FROM moved_windows WHERE matters_until < ?", before)
-    oldest = "SELECT number, uid, logged_at, command FROM events ORDER BY number LIMIT ?"
-    rows = transaction.run(f"SELECT * FROM ({oldest}) e WHERE logged_at < ?", limit, before)
+    """Spares an event while an older work item lives whose workflow waits for that type."""
+    spared: dict[str | None, float] = {}
+    oldest = before
+    for workflow, revision, caused_at in _live_since(transaction, before + CLOCK_SLACK_SECONDS):
+        oldest = min(oldest, since := caused_at - CLOCK_SLACK_SECONDS)
+        for kind in _awaited_types(catalog, workflow, revision):
+            spared[kind] = min(since, spared.get(kind, math.inf))
+    transaction.run("DELETE FROM moved_windows WHERE matters_until < ?", oldest)
+    before = min(before, spared.pop(None, before))
+    more = _drop(transaction, catalog, "NOT type IN (*)", list(spared), before, limit)
+    for kind, since in spared.items():
+        more |= _drop(transaction, catalog, "type = ?", kind, min(since, before), limit)
+    return more
+
+
+def _live_since(transaction: Transaction, instant: float) -> list[Row]:
+    """Each revision with a live work item from before then, and its earliest. Usually the first of each state tells."""
+    first = "SELECT caused_at FROM work_items WHERE state = ? ORDER BY number LIMIT 1"
+    if all((transaction.one(first, state) or instant) >= instant for state in _LIVE):
+        return []
+    sql = """SELECT workflow, revision, min(caused_at) FROM work_items WHERE state IN (*) AND caused_at < ?
+             GROUP BY workflow, revision"""
+    return transaction.run(sql, _LIVE, instant)
+
+
+def _awaited_types(catalog: Catalog, name: str, revision: int) -> set[str | None]:
+    """None stands for any."""
+    workflow = catalog.workflow(name, revision)
+    scheduled = any(step.spec.do == "wait_for_scheduled_event" for step in workflow.steps.values())
+    return {kind for kind, _ in workflow.shapes} | ({SCHEDULED} if scheduled else set())
+
+
+def _drop(transaction: Transaction, catalog: Catalog, test: str, value: object, before: float, limit: int) -> bool:
+    oldest = f"SELECT number, uid, logged_at, command FROM events WHERE {test} ORDER BY number LIMIT ?"
+    rows = transaction.run(f"SELECT * FROM ({oldest}) e WHERE logged_at < ?", value, limit, before)
     if rows:
         events = [(number, at, kept_events.COMMAND.validate_json(command).event) for number, _, at, command in rows]
         filed = [(key, at, number) for number, at, event in events for key in keys.of_event(event, catalog.shapes)]

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import orjson
 from kafka import KafkaAdminClient, KafkaProducer
 
+from tidebell.migrations import add_turns
 from tidebell_contracts.topics import EVENTS, WORK_ITEM_COMMANDS
 from tidebell_runtime import tables
 from tidebell_runtime.kafka import KafkaLog, KafkaSettings
@@ -39,6 +40,11 @@ def numbered(topic: str, count: int, start: int = 0, keys: int = 16) -> list[Mes
     return [Message(topic, f"key-{n % keys}", str(n)) for n in range(start, start + count)]
 
 
+class NotText(str):
+    def encode(self, *_: str) -> bytes:
+        return b"\xff\xfe"
+
+
 class Site:
     """One replica's view of an installation, and other people's clients for it."""
 
@@ -49,7 +55,8 @@ class Site:
         self.log = KafkaLog(self.settings, self.store)
 
     def prepare(self) -> "Site":
-        tables.metadata.create_all(self.store.engine, [tables.outbox])
+        tables.metadata.create_all(self.store.engine, [tables.outbox, tables.turns])
+        add_turns(self.store)
         self.log.prepare()
         return self
 
@@ -111,6 +118,8 @@ class Site:
             with self.producer() as plain:
                 plain.send(topic, None, b"\xff", [("ce_id", b"7")], partition=0).get(30)
                 seen.append(("\ufffd", b""))
+                plain.send(topic, b"odd header", headers=[(NotText(), b"7")], partition=0).get(30)
+                seen.append((None, b"odd header"))
             producer.begin_transaction()
             producer.send(topic, b"aborted last", partition=0).get(30)
             producer.abort_transaction()

@@ -1,7 +1,9 @@
+import json
+import re
 import signal
 import time
 
-from kafka import TopicPartition
+from kafka import OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
 
 from tests.kafka.helpers import eventually, numbered
@@ -9,6 +11,7 @@ from tidebell_contracts.topics import EVENTS
 from tidebell_runtime.kafka.faust_consumer import Ledger
 from tidebell_runtime.kafka.publisher import MAX_MESSAGE_BYTES
 from tidebell_runtime.log import Message, Record
+from tidebell_runtime.partitions import SCHEDULED_KEY
 
 
 def wait_until_committed(site):
@@ -120,3 +123,36 @@ def test_waiting_events_with_no_progress_are_reported_and_then_end_the_process(s
     worker.wait_for("no progress")
     assert worker.process.wait(30) == 1
     assert "matcher_stalled" in worker.said("stderr")
+
+
+def test_offsets_that_kafka_has_forgotten_come_back_from_the_database(site, start_worker):
+    def saved():
+        with site.store.reading() as transaction:
+            return sum(json.loads(transaction.one("SELECT positions FROM turns WHERE service = 'matcher'")).values())
+
+    site.log.publish(numbered(EVENTS, 50))
+    worker = start_worker(site.environment)
+    eventually(lambda: saved() == 50)
+    worker.process.terminate()
+    worker.process.wait(30)
+    with site.admin() as admin:
+        admin.delete_groups([site.settings.matcher_group])
+        site.log.publish(numbered(EVENTS, 10, start=50))
+    assert site.log.matcher_positions() == {}
+
+    worker = start_worker(site.environment)
+    wait_until_committed(site)
+    assert sorted(int(found["value"]) for found in site.matched()) == list(range(60))
+    assert "matcher_offsets_restored" in worker.said("stderr")
+
+
+def test_events_deleted_before_they_were_matched_are_reported(site, start_worker):
+    site.log.publish([Message(EVENTS, f"{SCHEDULED_KEY}S", str(n)) for n in range(10)])
+    with site.admin() as admin:
+        partition = TopicPartition(site.name(EVENTS), 0)
+        site.log.matcher_positions()
+        admin.alter_group_offsets(site.settings.matcher_group, {partition: OffsetAndMetadata(2, "", -1)})
+        admin.delete_records({partition: 7})
+    worker = start_worker(site.environment)
+    assert eventually(lambda: len(found := site.matched()) == 3 and found)[0]["value"] == "7"
+    assert re.search("matcher_events_lost.*count=5", worker.said("stderr"))

@@ -17,6 +17,7 @@ from tidebell_contracts.topics import WORK_ITEM_COMMANDS
 from tidebell_matcher import faust_app
 from tidebell_runtime.kafka import KafkaSettings
 from tidebell_runtime.log import Message, Record, Unreachable
+from tidebell_runtime.store import Store
 
 
 def match(records: list[Record]) -> list[Message]:
@@ -59,5 +60,6 @@ signal.signal(signal.SIGUSR1, refuse_heartbeats)
 if "STALL_SECONDS" in os.environ:
     faust_app.SLOW_SECONDS, faust_app.SURVEY_SECONDS = 1, 1
     faust_app.STALL_SECONDS = int(os.environ["STALL_SECONDS"])
-faust_app.run(KafkaSettings.from_environment(os.environ), match, report)
+store = Store.postgres(os.environ["TIDEBELL_DATABASE"])
+faust_app.run(KafkaSettings.from_environment(os.environ), match, report, store)
 print("returned")

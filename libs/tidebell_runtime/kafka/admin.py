@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import structlog
-from kafka import errors
+from kafka import OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from tidebell_contracts import topics
@@ -82,6 +82,15 @@ class Admin:
                         raise
                     time.sleep(0.1)
         return {tp.partition: at.offset for tp, at in committed.items() if tp.topic == events and at.offset >= 0}
+
+    def set_matcher_positions(self, positions: Positions) -> None:
+        """Kafka declines if the group has a member, which has then done this already."""
+        events = self._settings.prefix + topics.EVENTS
+        offsets = {TopicPartition(events, number): OffsetAndMetadata(at, "", -1) for number, at in positions.items()}
+        with self._clients.lend() as client:
+            for error in client.alter_group_offsets(self._settings.matcher_group, offsets).values():
+                if error not in (errors.NoError, errors.UnknownMemberIdError):
+                    raise error(self._settings.matcher_group)
 
     def close(self) -> None:
         self._clients.close()

@@ -12,8 +12,10 @@ from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
 from kafka.partitioner import Partitioner
+from kafka.record.default_records import DefaultRecordBatch
 
 from tidebell_contracts.topics import MAX_RECORD_BYTES
+from tidebell_runtime.kafka.header_names import read_leniently
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.log import Unreachable
 from tidebell_runtime.partitions import partition_of
@@ -50,8 +52,8 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
 
 
 class _Partitioner(Partitioner):  # type: ignore[misc]
-    def partition(self, topic: str, key: Any, serialized_key: bytes, value: Any, serialized: Any, cluster: Any) -> int:
-        return partition_of(serialized_key.decode(), len(cluster.partitions_for_topic(topic)))
+    def partition(self, topic: str, key: Any, serialized_key: Any, value: Any, serialized: Any, cluster: Any) -> int:
+        return partition_of((serialized_key or b"").decode(), len(cluster.partitions_for_topic(topic)))
 
 
 def _network(**config: Any) -> Any:
@@ -79,6 +81,7 @@ def admin(settings: KafkaSettings) -> Any:
 
 def consumer(settings: KafkaSettings, wait_ms: int) -> Any:
     """In no group, and with no position but the ones that it is given."""
+    read_leniently(DefaultRecordBatch)
     return KafkaConsumer(
         **_common(settings),
         enable_auto_commit=False,

@@ -14,10 +14,13 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from aiokafka.consumer import fetcher as aiokafka_fetcher
 from aiokafka.consumer.fetcher import OffsetResetStrategy
 from aiokafka.errors import KafkaError
+from aiokafka.record import default_records, memory_records
 from faust.transport.drivers import aiokafka as driver
 
+from tidebell_runtime.kafka.header_names import read_leniently
 from tidebell_runtime.kafka.trouble import Trouble
 from tidebell_runtime.log import Record
 
@@ -54,10 +57,25 @@ class Ledger:
             return {p: min(at, min(self._owed[p], default=at)) for p, at in self._positions.items()}
 
 
+def _records(fetched: bytes) -> Any:
+    """aiokafka's compiled reader can't be made lenient, so a trial finds the fetches that need its plain one."""
+    try:
+        with suppress(KafkaError):  # The real reading reports these.
+            trial = memory_records.MemoryRecords(fetched)
+            while trial.has_next():
+                list(trial.next_batch())
+    except UnicodeDecodeError:
+        return memory_records._MemoryRecordsPy(fetched)
+    return memory_records.MemoryRecords(fetched)
+
+
 class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
     logger = driver.logger
 
     def _create_worker_consumer(self, transport: Any) -> Any:
+        read_leniently(default_records._DefaultRecordBatchPy)
+        memory_records.DefaultRecordBatch = default_records._DefaultRecordBatchPy  # Only the plain reader looks here.
+        aiokafka_fetcher.MemoryRecords = _records
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # Faust offers this only along with transactions of its own.
         return consumer

@@ -99,6 +99,7 @@ class KafkaFeed:
                 survey_at = time.monotonic() + SURVEY_SECONDS
             with self._changed:
                 if sum(buffer.bytes for buffer in self._buffers.values()) >= BUFFER_BYTES:
+                    self.trouble.clear()
                     self._changed.wait(SURVEY_SECONDS)
                     continue
                 wanted = {partition: buffer.end for partition, buffer in self._buffers.items()}
@@ -110,6 +111,7 @@ class KafkaFeed:
             at = wanted
             # No limit: a partition with records left over would be left out of the next fetch, however long it waits.
             polled = consumer.poll(timeout_ms=WAIT_MS, max_records=sys.maxsize)
+            self.trouble.clear()  # Not before: a record that can't be fetched would pass for health between tries.
             for (_, partition), fetched in polled.items():
                 records = [to_record(self._topic, record, record.timestamp / 1000) for record in fetched]
                 with self._changed:
@@ -129,4 +131,3 @@ class KafkaFeed:
         with self._changed:
             for partition in ends.keys() - self._buffers.keys():
                 self._buffers[partition] = _Buffer(self._positions.get(partition, _HEAD))
-        self.trouble.clear()

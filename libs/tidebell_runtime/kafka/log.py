@@ -35,6 +35,9 @@ class KafkaLog:
     def publish(self, messages: Sequence[Message]) -> None:
         self._publisher.publish(messages)
 
+    def send_again(self, record: Record) -> None:
+        self._publisher.send_again(record)
+
     def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
         if messages:
             outbox.stage(transaction, sender, messages)

@@ -1,12 +1,12 @@
 """Sending messages, and knowing that Kafka has them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tidebell_contracts.topics import MAX_RECORD_BYTES
 from tidebell_runtime.kafka import clients
 from tidebell_runtime.kafka.settings import KafkaSettings
-from tidebell_runtime.log import Message
+from tidebell_runtime.log import Message, Record
 
 HEADERS = [("content-type", b"application/cloudevents+json")]
 
@@ -38,14 +38,18 @@ class Publisher:
 
         That is why the wait here is shorter than the producer's own, which would drop one batch and send the next.
         """
-        if not messages:
-            return
         for message in messages:
             check_size(message)
+        if messages:
+            self._send((topic, value.encode(), key.encode(), HEADERS) for topic, key, value in messages)
+
+    def send_again(self, record: Record) -> None:
+        self._send([(record.topic, record.value, None if record.key is None else record.key.encode(), record.headers)])
+
+    def _send(self, records: Iterable[tuple[str, bytes, bytes | None, Sequence[tuple[str, bytes]]]]) -> None:
         with self._producers.lend() as producer:
             sent = [
-                producer.send(self._prefix + topic, value.encode(), key.encode(), HEADERS)
-                for topic, key, value in messages
+                producer.send(self._prefix + topic, value, key, [*headers]) for topic, value, key, headers in records
             ]
             producer.flush(ACKNOWLEDGE_SECONDS)
             deadline = time.monotonic() + ACKNOWLEDGE_SECONDS

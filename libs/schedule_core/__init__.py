@@ -10,7 +10,7 @@ from .definitions import normalize_schedule, normalize_timetable, uses_local_tim
 from .durations import Duration, parse_duration
 from .errors import DefinitionError, Problem, did_you_mean
 from .grammar import json_schema
-from .loading import Calendar, load, load_file
+from .loading import Calendar, load, load_file, read_yaml_file
 from .schedule import END, ONE_TIME, RECURRING, START, Event, Occurrence, Schedule
 from .times import parse_instant
 from .timetables import Timetables
@@ -44,6 +44,7 @@ __all__ = [
     "parse_duration",
     "parse_instant",
     "read_yaml",
+    "read_yaml_file",
     "time_zone",
     "timetables_named",
     "uses_local_time",

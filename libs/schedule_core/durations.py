@@ -53,6 +53,8 @@ def parse_duration(value: object, *, signed: bool = False) -> Duration:
     """Reads `1h30m`, `90 minutes`, `01:30:00` or `PT1H30M`. A minus sign needs `signed`."""
     if isinstance(value, timedelta):
         value = f"{value.total_seconds():f}s"
+    if len(str(value)) > 100:
+        raise ValueError("A duration has at most 100 characters.")
     duration = _parse(" ".join(str(value).split()))
     if duration.total_seconds < 0 and not signed:
         raise ValueError(f"The duration {value!r} is negative.")

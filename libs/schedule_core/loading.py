@@ -12,7 +12,7 @@ from .fields import Field, named, read_each, record
 from .grammar import ZONE
 from .schedule import Event, Schedule
 from .timetables import Timetables
-from .yaml_reader import read_yaml
+from .yaml_reader import MAX_CHARACTERS, Document, read_yaml
 
 _UNREAD = Field(lambda value: value, {})
 _OTHERS_KEYS = ("resource_groups", "named_events", "triggers", "workflows", "description")
@@ -60,13 +60,18 @@ def _check_each(kind: str, bodies: Mapping[str, Body], check: Callable[[str], No
 
 def load_file(path: Path | str) -> Calendar:
     """As `load`, with the file and line in each problem."""
-    try:
-        text = Path(path).read_text(encoding="utf-8")
-    except (OSError, UnicodeDecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise DefinitionError([Problem((), f"Cannot read the file: {cause}.", str(path))]) from None
-    document = read_yaml(text, str(path))
+    document = read_yaml_file(Path(path))
     try:
         return load(document.value, Path(path).parent)
     except DefinitionError as error:
         raise document.locate(error) from None
+
+
+def read_yaml_file(path: Path) -> Document:
+    try:
+        with path.open(encoding="utf-8") as file:
+            text = file.read(MAX_CHARACTERS + 1)  # Enough for `read_yaml` to refuse.
+    except (OSError, UnicodeDecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text; save it as UTF-8"
+        raise DefinitionError([Problem((), f"Cannot read the file: {cause}.", str(path))]) from None
+    return read_yaml(text, str(path))

@@ -108,6 +108,7 @@ class View:
         self.catalog = catalog
         self.version = version
         self._planned = {(entry.kind, entry.name): entry for entry in planned}
+        self._in_use: dict[str, bool] = {}
         self.schedule = lru_cache(maxsize=1024)(self._schedule)
 
     def entry(self, kind: Kind, name: str) -> Entry | None:
@@ -191,7 +192,9 @@ class View:
             yield from [referrer] if through == "workflows" else self.users(referrer, through)
 
     def in_use(self, schedule: str) -> bool:
-        return next(self.users(schedule), None) is not None
+        if (used := self._in_use.get(schedule)) is None:
+            used = self._in_use[schedule] = next(self.users(schedule), None) is not None
+        return used
 
     def active(self, schedule: str) -> bool:
         """Waiting work items keep a schedule active too, which only the schedule service knows."""

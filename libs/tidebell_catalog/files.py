@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from schedule_core import DefinitionError, Document, Problem, read_yaml, uses_local_time
+from schedule_core import DefinitionError, Document, Problem, read_yaml, read_yaml_file, uses_local_time
 from tidebell_catalog.normalize import Definitions, normalize, written, zone_of
 from tidebell_catalog.problems import refuse_any
 from tidebell_catalog.references import steps_in
@@ -46,7 +46,7 @@ def read_path(path: Path, only: Collection[Kind] = KINDS) -> Source:
         files = sorted(file for file in visible if file.suffix.lower() in (".yaml", ".yml") and not file.is_dir())
     if not files:
         raise DefinitionError([Problem((), "the folder has no .yaml or .yml file", str(path))])
-    return _merged([(str(file), read_yaml(_text(file), str(file)), file.parent) for file in files], only)
+    return _merged([(str(file), read_yaml_file(file), file.parent) for file in files], only)
 
 
 def read_text(text: str, name: str) -> Source:
@@ -63,16 +63,6 @@ def as_yaml(definitions: Any) -> str:
         "tag:yaml.org,2002:float", re.compile(r"[-+.\d][-+.\deExXoa-fA-F]*$"), list("-+.0123456789")
     )
     return yaml.dump(definitions, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=120)
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise DefinitionError([Problem((), f"can't be read: {error.strerror}", str(file))]) from None
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise DefinitionError([Problem((), "is not UTF-8 text; save it as UTF-8", str(file), line)]) from None
 
 
 def _merged(documents: list[tuple[str, Document, Path | None]], only: Collection[Kind]) -> Source:

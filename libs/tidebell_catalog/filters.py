@@ -1,7 +1,7 @@
 """The filter language of named events, triggers and waits."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, get_type_hints
@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 import re2
 
 from schedule_core import Problem, did_you_mean
-from tidebell_catalog.problems import Path, noting, refuse_any, unknown
+from tidebell_catalog.problems import Path, refuse_any, unknown
 from tidebell_contracts import events
 from tidebell_contracts.definitions import event_type
 from tidebell_contracts.times import instant_of
@@ -72,8 +72,10 @@ class Group:
     members: list["Clause | Group"]
 
     def passes(self, data: Mapping[str, Any]) -> bool:
-        results = (member.passes(data) for member in self.members)
-        return all(results) if self.kind == "all" else any(results) is (self.kind == "any")
+        for member in self.members:
+            if member.passes(data) is (self.kind != "all"):
+                return self.kind == "any"
+        return self.kind != "any"
 
     def verdict(self, known: Mapping[str, Any]) -> bool | None:
         """Whether it passes, given some attributes only; None if that depends on the others."""
@@ -107,7 +109,15 @@ def parse(body: Mapping[str, Any], later: Callable[[Any], bool] = lambda _: Fals
     parser = _Parser(body.get("type"), later)
     members = [parser.group(kind, body[kind], (kind,)) for kind in GROUPS if body.get(kind) is not None]
     refuse_any(parser.problems)
-    return Group("all", list(members))
+    return Group("all", _flat(members))
+
+
+def _flat(members: Iterable[Clause | Group]) -> list[Clause | Group]:
+    """The members of an `all`, with those of any `all` within it."""
+    flat: list[Clause | Group] = []
+    for member in members:
+        flat += _flat(member.members) if isinstance(member, Group) and member.kind == "all" else [member]
+    return flat
 
 
 def look_up(data: Mapping[str, Any], attribute: str) -> Any:
@@ -129,9 +139,7 @@ class _Parser:
 
     def group(self, kind: str, value: Any, path: Path) -> Group:
         if isinstance(value, list):
-            members: list[Clause | Group] = [
-                Group("all", self.members(mapping, (*path, index))) for index, mapping in enumerate(value)
-            ]
+            members = [_all(self.members(mapping, (*path, index))) for index, mapping in enumerate(value)]
         else:
             members = self.members(value, path)
         if kind == "any" and not value:
@@ -144,9 +152,11 @@ class _Parser:
             return []
         members: list[Clause | Group] = []
         for key, value in mapping.items():
-            with noting(self.problems, *path, key):
-                here = (*path, key)
+            here = (*path, key)
+            try:
                 members.append(self.group(key, value, here) if key in GROUPS else self.attribute(key, value, here))
+            except ValueError as error:
+                self.problems.append(Problem(here, str(error)))
         return members
 
     def attribute(self, name: str, value: Any, path: Path) -> Clause | Group:
@@ -155,8 +165,7 @@ class _Parser:
         if isinstance(value, list) or value == {}:
             raise ValueError("say what is meant: {in: […]} for one of several values, or {equals: …}")
         tests = value if isinstance(value, dict) else {"equals": value}
-        clauses: list[Clause | Group] = [Clause(name, op, self.operand(name, op, v), path) for op, v in tests.items()]
-        return clauses[0] if len(clauses) == 1 else Group("all", clauses)
+        return _all([Clause(name, op, self.operand(name, op, operand), path) for op, operand in tests.items()])
 
     def operand(self, attribute: str, name: str, operand: Any) -> Any:
         if name not in _OPERATORS:
@@ -186,6 +195,10 @@ class _Parser:
             except ValueError:
                 raise ValueError(f"{name} takes a number, or a time such as 2027-01-29T22:00:00Z") from None
         return operand
+
+
+def _all(members: list[Clause | Group]) -> Clause | Group:
+    return members[0] if len(members) == 1 else Group("all", members)
 
 
 def _kind(value: Any) -> type:

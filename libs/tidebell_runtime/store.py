@@ -18,10 +18,12 @@ Row = Sequence[Any]
 IDLE_IN_TRANSACTION_MS = 10_000
 
 _PRAGMAS = (
+    "page_size=8192",
     "journal_mode=WAL",
     "synchronous=FULL",
     "cache_size=-32000",
-    "wal_autocheckpoint=8000",
+    "temp_store=MEMORY",  # A statement with many rows keeps a journal of its own.
+    "wal_autocheckpoint=4000",
     "journal_size_limit=67108864",  # Or the WAL would never shrink after a long reader, such as a backup.
 )
 

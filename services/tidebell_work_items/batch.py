@@ -50,6 +50,8 @@ class Batch:
 
     def handle(self, handled: list[commands.HandleEvent]) -> None:
         arrivals = kept_events.keep(self._transaction, handled, self.around.view.catalog)
+        if any(command.event["type"] == events.WINDOW_MOVED for command in handled):
+            self.around.moved_ends = kept_events.moved_ends(self._transaction)
         self._deliver(arrivals)
         starts = {work_item_id(a.uid, start.workflow): (start, a) for a in arrivals for start in a.command.starts}
         # An event is forgotten in time, and its work items outlast it.

@@ -1,6 +1,7 @@
 """The events that the service has taken in: kept to know a repeat, and for waits that begin after them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 
 import orjson
 from pydantic import TypeAdapter
@@ -50,8 +51,10 @@ def under(transaction: Transaction, since_by_key: Mapping[str, float]) -> dict[s
     return found
 
 
-def moved_ends(transaction: Transaction) -> dict[str, float]:
-    return {row[0]: row[1] for row in transaction.run("SELECT window_id, window_end FROM moved_windows")}
+def moved_ends(transaction: Transaction) -> Callable[[], dict[str, float]]:
+    """Read once, and only if some work item asks."""
+    sql = "SELECT window_id, window_end FROM moved_windows"
+    return cache(lambda: {window_id: end for window_id, end in transaction.run(sql)})  # noqa: C416
 
 
 def _row(number: int, arrival: Arrival) -> Row:

@@ -176,7 +176,7 @@ def nudge(transaction: Transaction, under: list[str]) -> None:
 
 
 def _row(item: WorkItem) -> Row:
-    created = item.created
+    created, (state, wake_at) = item.created, item.progress()
     about = (created.workflow, created.revision, created.cause.id, created.schedule, created.range)
-    progress = (item.state, item.started_at, item.ended_at, item.ended.reason if item.ended else None, item.wake_at)
+    progress = (state, item.started_at, item.ended_at, item.ended.reason if item.ended else None, wake_at)
     return item.number, item.id, *about, created.cause.logged_at, item.created_at, *progress

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 
 from tidebell_activities.alertmanager import Alertmanager
 from tidebell_catalog.catalog import affected_schedules
@@ -22,6 +22,8 @@ from tidebell_work_items.settings import Settings
 from tidebell_work_items.silences import Silences
 
 TRIM_SECONDS = 600
+QUICK_STEP_SECONDS = 0.05
+LEAST_COMMANDS = 16
 
 
 class WorkItemService(Service):
@@ -41,7 +43,7 @@ class WorkItemService(Service):
         alertmanager = Alertmanager.from_environment(settings.environment)
         self._silences = Silences(alertmanager, self.store, self.clock) if alertmanager else None
         self._draining = False
-        self._trimmed_at = -math.inf
+        self._trimmed_at = self._results_at = -math.inf
         self._ready_turns = 0
         self.forget()
 
@@ -82,7 +84,7 @@ class WorkItemService(Service):
             self.catalog.latest,
             name,
             Slots(limit, runner.by_workflow()),
-            cache(partial(kept_events.moved_ends, turn.transaction)),
+            kept_events.moved_ends(turn.transaction),
             self._settings.keep_events_seconds,
             self._silences.activity if self._silences else None,
         )
@@ -123,9 +125,12 @@ class WorkItemService(Service):
 
     def _take_results(self, turn: Turn, limit: int) -> bool:
         batch, jobs = self._batch, self.runner.finished[:limit]
+        if not jobs:
+            return False
+        self._results_at = time.monotonic()
         runs = batch.load(job.attempt.number for job in jobs)
         for job in jobs:
-            batch.around.slots.used[job.attempt.workflow] -= 1
+            batch.around.slots.take(job.attempt.workflow, -1)
             run = batch.runs.get(job.attempt.number)
             if run and job.outcome and (branch := _branch_of(run, job)):
                 if job.lost and job.outcome.error:
@@ -159,7 +164,7 @@ class WorkItemService(Service):
 
     def _fill_slots(self, turn: Turn, limit: int) -> bool:
         slots = self._batch.around.slots
-        ready = ledger.keys_in_use(turn.transaction, keys.READY) if slots.used.total() < slots.limit else []
+        ready = ledger.keys_in_use(turn.transaction, keys.READY) if slots.total < slots.limit else []
         # Workflows share what is free, and take it in turns to choose first.
         self._ready_turns += 1
         first = self._ready_turns % len(ready) if ready else 0
@@ -168,9 +173,12 @@ class WorkItemService(Service):
             if (share := min(limit, math.ceil(slots.free(key.removeprefix(keys.READY)) / left))) > 0:
                 self._advance(turn, runs := self._batch.load(ledger.filed_under(turn.transaction, key, share)))
                 moved |= any(run.facts for run in runs)
-        return moved and slots.used.total() < slots.limit
+        return moved and slots.total < slots.limit
 
     def _obey(self, turn: Turn, limit: int) -> bool:
+        if time.monotonic() - self._results_at < QUICK_STEP_SECONDS:
+            # Slots are about to come free, and a command left in the log costs less than a step queued in the tables.
+            limit = min(limit, max(LEAST_COMMANDS, self._batch.around.slots.spare))
         records = self.take(turn, limit)
         found = self.commands(turn, records)
         self._batch.around.view = self.catalog.latest

@@ -35,7 +35,6 @@ def migrate(store: Store) -> None:
             raise TidebellError(f"{store.name} was written by a newer Tidebell (format {found}); upgrade this one")
         if found != known[-1]:
             _upgrade(connection)
-    add_turns(store)
 
 
 def add_turns(store: Store) -> None:

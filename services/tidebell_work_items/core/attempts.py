@@ -41,7 +41,7 @@ def attempt(run: Run, branch: Branch, step: Step) -> None:
     if outside is not activity:
         given = inputs | flow.place_holds(flow.Call(run, branch, step, key), _validated(activity, inputs))
     run.record(facts.AttemptBegan(branch.path, inputs, around.runner))
-    around.slots.used[workflow] += 1
+    around.slots.take(workflow)
     item, deadline = run.item, (step.timeout or DEFAULT_TIMEOUT).after(run.now, run.workflow.zone)
     which = (item.number, branch.token, item.id, workflow, branch.path, step.name, key, branch.attempts)
     run.attempts.append(Attempt(*which, outside, given, _repeatable(step), around.runner, deadline))

@@ -2,20 +2,21 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Any
+from typing import Any, Final
 
 from tidebell_contracts.work_item_facts import WaitBegan
 
 
-class Phase(Enum):
-    REACHED = auto()
-    QUEUED = auto()  # for a slot to run in
-    RUNNING = auto()
-    WAITING = auto()
-    RESTING = auto()  # between attempts
-    LOOPING = auto()
-    STEP_ENDED = auto()
+class Phase:
+    """Not an Enum, whose members take eight times as long to look up."""
+
+    REACHED: Final = "reached"
+    QUEUED: Final = "queued"  # for a slot to run in
+    RUNNING: Final = "running"
+    WAITING: Final = "waiting"
+    RESTING: Final = "resting"  # between attempts
+    LOOPING: Final = "looping"
+    STEP_ENDED: Final = "step_ended"
 
 
 @dataclass(slots=True, eq=False)
@@ -31,7 +32,7 @@ class Branch:
     """Visits since it began or was retried, which is what the loop limit counts."""
     closed_windows: tuple[str, ...] = ()
     step: str = ""
-    phase: Phase = Phase.REACHED
+    phase: str = Phase.REACHED
     attempts: int = 0
     failures: int = 0
     token: int = 0

@@ -24,15 +24,26 @@ class StepError(ValueError):
     """Fails a step without a retry, since the same attempt would go the same way."""
 
 
-@dataclass
 class Slots:
     """Room for steps to run in. Some is kept from each workflow, so that one that hangs can't starve the others."""
 
-    limit: int
-    used: Counter[str]
+    def __init__(self, limit: int, used: Counter[str]) -> None:
+        self.limit = limit
+        self.total = used.total()
+        self._share = limit - limit // 8
+        self._used = used
 
     def free(self, workflow: str) -> int:
-        return min(self.limit - self.used.total(), self.limit - self.limit // 8 - self.used[workflow])
+        return min(self.limit - self.total, self._share - self._used[workflow])
+
+    @property
+    def spare(self) -> int:
+        """How many any workflow could take."""
+        return self._share - self.total
+
+    def take(self, workflow: str, count: int = 1) -> None:
+        self._used[workflow] += count
+        self.total += count
 
 
 @dataclass
@@ -83,17 +94,13 @@ class Run:
         self.item = item
         self.around = around
         self.now = around.now
+        self.workflow: Workflow = around.view.catalog.workflow(item.created.workflow, item.created.revision)
         self.facts: list[WorkItemFact] = []
         self.attempts: list[Attempt] = []
         self.publications: list[Publication] = []
         self.lines: dict[int, tuple[str, str]] = {}
         """What `log` steps wrote, with its level, by its place among the facts."""
         self.new_wait = False
-
-    @property
-    def workflow(self) -> Workflow:
-        workflow: Workflow = self.around.view.catalog.workflow(self.item.created.workflow, self.item.created.revision)
-        return workflow
 
     def record(self, fact: WorkItemFact) -> None:
         self.item.apply(fact, self.now)

@@ -122,21 +122,25 @@ class WorkItem:
     def live_branches(self) -> list[Branch]:
         if self.began is None or self.ended:
             return []
+        if self.stopping is None:
+            return list(self.branches.values())
         return [b for b in self.branches.values() if b.phase is Phase.RUNNING or not self.frozen(b)]
+
+    def progress(self) -> tuple[State, float | None]:
+        """Its state, and when the clock alone next gives it something to do."""
+        if self.ended:
+            return self.ended.state, None
+        if self.began is None:
+            return "queued", self.queued.late_at if self.queued else None
+        state: State = "waiting"
+        wake_at = None if self.stopping else self.began.deadline
+        for branch in self.live_branches():
+            if branch.phase not in _AT_REST:
+                state = "running"
+            if (at := branch.wake_at) is not None and (wake_at is None or at < wake_at):
+                wake_at = at
+        return state, wake_at
 
     @property
     def state(self) -> State:
-        if self.ended:
-            return self.ended.state
-        if self.began is None:
-            return "queued"
-        return "waiting" if all(branch.phase in _AT_REST for branch in self.live_branches()) else "running"
-
-    @property
-    def wake_at(self) -> float | None:
-        if self.ended:
-            return None
-        if self.began is None:
-            return self.queued.late_at if self.queued else None
-        times = [None if self.stopping else self.began.deadline, *(branch.wake_at for branch in self.live_branches())]
-        return min((at for at in times if at is not None), default=None)
+        return self.progress()[0]

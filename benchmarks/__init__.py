@@ -1,0 +1,1 @@
+"""Tidebell measured, beside its peers: python -m benchmarks"""

@@ -1,0 +1,29 @@
+"""The peers, each tuned, with fsync on and every step committed. Each runs as its own process, and prints JSON."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from typing import Any
+
+
+def run(peer: str, work: str, database: str, count: float) -> dict[str, Any]:
+    from benchmarks.harness import stack
+    from tests.support.stack import fresh_cluster
+
+    with ExitStack() as held:
+        if database == "sqlite":
+            url = f"sqlite:///{held.enter_context(tempfile.TemporaryDirectory())}/peer.db"
+        else:
+            url = held.enter_context(fresh_cluster(stack().environment)).environment["TIDEBELL_DATABASE"]
+        # Both run faster on one core, where their threads don't fight over the interpreter; PostgreSQL gets the other.
+        pinned = ["taskset", "-c", "0"] if (peer, work, database) != ("dbos", "wake-up", "postgresql") else []
+        command = [*pinned, sys.executable, "-m", f"benchmarks.peers.{peer}_peer", work, url, str(max(20, int(count)))]
+        result: dict[str, Any] = json.loads(subprocess.check_output(command).splitlines()[-1])
+        return result
+
+
+def sync_every_commit(connection: Any, _: Any) -> None:
+    connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA synchronous=FULL")

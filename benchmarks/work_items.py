@@ -1,0 +1,130 @@
+"""Two activities, a durable wait, and one more: throughput and wake-up time beside DBOS, and a million waiting."""
+
+import statistics
+import time
+from collections.abc import Iterator
+
+import psutil
+
+from benchmarks import peers
+from benchmarks.harness import (
+    Figure,
+    Mode,
+    cpu_seconds,
+    emit,
+    expect,
+    live,
+    percentile,
+    python_step,
+    running,
+    timed,
+    until,
+)
+from tests.support.processes import Deployment
+
+WAIT = {"do": "wait_for_event", "with": {"type": "Done", "all": {"job": "${{ event.job }}"}}}
+REPEATS = 3
+
+
+def define(deployment: Deployment, last: str = "counted") -> None:
+    steps = [python_step("first"), python_step("second"), WAIT, python_step("third", last)]
+    deployment.client.apply({"workflows": {"Job": {"triggers": [{"event": {"type": "Go"}}], "steps": steps}}})
+
+
+def one_round(deployment: Deployment, first: int, count: int) -> float:
+    """Seconds from the first event's publishing until every work item's end is committed."""
+    client, jobs = deployment.client, [{"job": n} for n in range(first, first + count)]
+    began = time.perf_counter()
+    emit(client, "Go", jobs, str(first))
+    until(lambda: live(client)["waiting"] == count)
+    emit(client, "Done", jobs, str(first))
+    until(lambda: not any(live(client).values()))
+    return time.perf_counter() - began
+
+
+def throughput_of(mode: Mode, count: int, replicas: int = 1) -> tuple[float, dict[str, float]]:
+    """Work items a second, and milliseconds of CPU for each, by process."""
+    with running(mode, replicas) as deployment:
+        define(deployment)
+        one_round(deployment, 0, warm := count // 10)
+        before = cpu_seconds(deployment)
+        seconds = statistics.median(one_round(deployment, warm + n * count, count) for n in range(REPEATS))
+        used = {name: (now - before[name]) * 1000 / count / REPEATS for name, now in cpu_seconds(deployment).items()}
+        items = list(deployment.client.work_items())
+        expect([item["state"] for item in items] == ["completed"] * (warm + REPEATS * count), "all completed")
+        if replicas == 1:
+            newest = (deployment.client.work_item(item["id"]) for item in items[-1000:])
+            expect(max(it["steps"][-1]["outputs"]["result"] for it in newest) == 3 * len(items), "three calls each")
+    return count / seconds, used
+
+
+def throughput(scale: float) -> Iterator[Figure]:
+    rates = {
+        database: peers.run("dbos", "throughput", database, 1500 * scale)["per_second"]
+        for database in ("postgresql", "sqlite")
+    }
+    best = max(rates, key=rates.__getitem__)
+    for database, rate in rates.items():
+        yield Figure(f"DBOS on {database}", rate, "work items/s")
+    setups: list[tuple[str, Mode, int]] = [
+        ("embedded", "embedded", 1),
+        ("cluster", "cluster", 1),
+        ("cluster, two replicas", "cluster", 2),
+    ]
+    for name, mode, replicas in setups:
+        rate, used = throughput_of(mode, int(10_000 * scale), replicas)
+        yield Figure(f"Work items, {name}", rate, "work items/s", f"DBOS on {best}", rates[best])
+        for process, milliseconds in used.items():
+            yield Figure(f"  CPU of {process}", milliseconds, "ms each")
+
+
+def wake_ups(mode: Mode, count: int) -> list[float]:
+    """Milliseconds from just before the event is sent over HTTP until the next activity runs."""
+    samples = []
+    with running(mode) as deployment:
+        define(deployment, "timed")
+        client = deployment.client
+        emit(client, "Go", [{"job": n} for n in range(count)])
+        until(lambda: live(client)["waiting"] == count)
+        items = {client.work_item(item["id"])["event"]["job"]: item["id"] for item in client.work_items()}
+        for job in range(count):
+            samples.append(time.time())
+            client.publish("Done", {"job": job}, source="/benchmark")
+            time.sleep(0.04 if mode == "embedded" else 0.12)
+        return [
+            1000 * (client.wait(items[job])["steps"][-1]["outputs"]["result"] - sent)
+            for job, sent in enumerate(samples)
+        ]
+
+
+def wake_up(scale: float) -> Iterator[Figure]:
+    count = max(20, int(200 * scale))
+    theirs = peers.run("dbos", "wake-up", "postgresql", count)["milliseconds"]
+    modes: list[Mode] = ["embedded", "cluster"]
+    for mode in modes:
+        ours = wake_ups(mode, count)
+        for rank in (50, 99):
+            yield Figure(
+                f"Wake-up when idle, {mode}, p{rank}", percentile(ours, rank), "ms", "DBOS", percentile(theirs, rank)
+            )
+
+
+def waiting(scale: float) -> Iterator[Figure]:
+    count = int(1_000_000 * scale)
+    with running() as deployment:
+        client, process = deployment.client, deployment.processes["console"]
+        client.apply(
+            {"workflows": {"Job": {"triggers": [{"event": {"type": "Go"}}], "steps": [WAIT, python_step("then")]}}}
+        )
+        began, peak = time.perf_counter(), 0
+        for first in range(0, count, 20_000):
+            emit(client, "Go", [{"job": n} for n in range(first, min(count, first + 20_000))], str(first))
+            peak = max(peak, psutil.Process(process.popen.pid).memory_info().rss)
+        until(lambda: live(client)["waiting"] == count, every=1)
+        yield Figure(f"Starting {count:,} work items that wait", count / (time.perf_counter() - began), "work items/s")
+        yield Figure("  memory, at most", max(peak, psutil.Process(process.popen.pid).memory_info().rss) / 1e6, "MB")
+        process.signal()
+        yield Figure("  ready after kill -9", timed(lambda: (process.start(), process.wait_until_healthy())), "s")
+        client.publish("Done", {"job": count // 2}, source="/benchmark")
+        until(lambda: next(client.work_items(state="completed"), None), 10)
+        expect(live(client)["waiting"] == count - 1, "one woke")

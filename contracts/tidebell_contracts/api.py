@@ -4,6 +4,9 @@ from typing import Any, Generic, Literal, TypeVar
 
 from typing_extensions import TypedDict
 
+from tidebell_contracts.access import Role
+from tidebell_contracts.applies import Kind
+
 T = TypeVar("T")
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
@@ -186,3 +189,127 @@ class Why(TypedDict):
     """Whether the system had the schedule at that time."""
     fires: bool
     reasons: list[str]
+
+
+class Definition(TypedDict):
+    kind: Kind
+    name: str
+    description: str | None
+    origin: str
+    """`console` if it was last edited there."""
+    named_by: list[tuple[Kind, str]]
+    """The first few definitions that name it."""
+
+
+class Revision(TypedDict):
+    revision: int
+    version: int
+    at: str
+    actor: str
+    reason: str
+
+
+class DefinitionDetail(Definition):
+    version: int
+    """The newest apply. Give it as `base` with an edit."""
+    revision: int
+    production: int | None
+    body: dict[str, Any]
+    yaml: str
+    against: int | None
+    difference: list[str]
+    """From revision `against` to this one, as the lines of a unified diff."""
+    revisions: list[Revision]
+
+
+class TimeRange(TypedDict):
+    name: str
+    rule: str
+    rules: int
+    start: str | None
+    """Of the window that is open, or else of the next."""
+    end: str | None
+
+
+class ComingEvent(TypedDict):
+    time: str
+    end: str | None
+    event_type: str | None
+    range: str | None
+
+
+class Preview(TypedDict):
+    rule: str
+    time_zone: str
+    quartz: str | None
+    times: list[ComingEvent]
+
+
+class Upcoming(TypedDict):
+    time: str
+    schedule: str
+    range: str | None
+
+
+EntryState = Literal["planned", "open", "raised", "missed", "skipped", "blocked", "idle"]
+
+
+class CalendarEntry(TypedDict):
+    start: str
+    end: str | None
+    state: EntryState
+    count: int
+    """Above 1 where the entry stands for a crowded day, from its first occurrence to its last."""
+    reason: str | None
+    window: str | None
+    """The id of a window that is open."""
+
+
+class CalendarRow(TypedDict):
+    schedule: str
+    range: str | None
+    raising: bool
+    entries: list[CalendarEntry]
+
+
+class Shade(TypedDict):
+    timetable: str
+    range: str
+    start: str
+    end: str
+
+
+class Calendar(TypedDict):
+    items: list[CalendarRow]
+    next: str | None
+    shades: list[Shade]
+    """Freezes and holidays."""
+
+
+class Token(TypedDict):
+    name: str
+    roles: list[Role]
+    created_at: str
+    created_by: str
+
+
+class NewToken(TypedDict):
+    name: str
+    roles: list[Role]
+    secret: str
+
+
+class SignInLink(TypedDict):
+    path: str
+    """To follow the console's address."""
+
+
+class AuditRecord(TypedDict):
+    at: str
+    actor: str
+    """The token's name, after the user's and `via` if they declared one."""
+    action: str
+    subject: str
+    reason: str
+    accepted: bool
+    outcome: str

@@ -1,4 +1,4 @@
-"""Keeps a catalog up with `tidebell.definitions`, and writes applies to it."""
+"""Keeps a catalog and a keyring up with `tidebell.definitions`, and writes applies and changes of access to it."""
 
 import threading
 import uuid
@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 import orjson
 
 from tidebell_catalog.catalog import Catalog
-from tidebell_contracts import applies, events, topics
-from tidebell_contracts.envelope import Newer, Unreadable, encode
+from tidebell_contracts import access, applies, events, topics
+from tidebell_contracts.envelope import Newer, Unreadable, decode, encode
 from tidebell_contracts.times import rfc3339
+from tidebell_runtime.keyring import Keyring
 from tidebell_runtime.log import Feed, Log, Message, Record, Unreachable
 from tidebell_runtime.store import Transaction
 
@@ -17,6 +18,7 @@ from tidebell_runtime.store import Transaction
 class Definitions:
     def __init__(self, log: Log) -> None:
         self.catalog = Catalog()
+        self.keyring = Keyring()
         self.unreadable: list[tuple[Record, str]] = []
         self._log = log
         self._next = 0
@@ -49,13 +51,24 @@ class Definitions:
         self._log.publish([Message(topics.DEFINITIONS, apply_id, value) for value in values])
         return any(applied.id == apply_id for applied in self.catch_up().applies[apply.base : apply.base + 1])
 
+    def change_access(self, change: access.AccessChange, now: float) -> bool:
+        """False if what the log held before it makes it void."""
+        change_id = uuid.uuid4().hex
+        value = encode(change.TYPE, change_id, events.CONSOLE, change.token, rfc3339(now), change)
+        self._log.publish([Message(topics.DEFINITIONS, change.token, value)])
+        self.catch_up()
+        return change_id in self.keyring.changes
+
     def _fold(self, records: Iterable[Record]) -> None:
         for record in records:
             with self._lock:
                 if record.offset < self._next:
                     continue
                 try:
-                    self.catalog.fold(record.value, record.time)
+                    if (message := decode(record.value))["type"] in access.ALL:
+                        self.keyring.fold(message, record.time)
+                    else:
+                        self.catalog.fold(record.value, record.time)
                 except Newer as error:
                     # Going on without an apply would silently run yesterday's definitions.
                     raise Unreachable(f"record {record.offset} of {topics.DEFINITIONS} was {error}") from None

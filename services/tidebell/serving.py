@@ -2,6 +2,7 @@
 
 import gc
 import os
+import resource
 import signal
 import sys
 import threading
@@ -20,6 +21,7 @@ from tidebell_catalog.files import Source
 from tidebell_catalog.plans import plan_apply
 from tidebell_console.changes.applying import apply
 from tidebell_contracts import topics
+from tidebell_contracts.access import ROLES, ROOT
 from tidebell_matcher.service import Matching
 from tidebell_runtime.log import Unreachable
 from tidebell_runtime.loop import Loop
@@ -38,7 +40,7 @@ def up(environment: wiring.Environment, host: str, port: int, source: Source | N
         token = folder.token(environment.get("TIDEBELL_TOKEN"))
         listener = Listener(host, port)
         folder.write("address", listener.url)
-        _run(environment, EVERYTHING, listener, token, lambda runtime: _apply(runtime, source, actor))
+        _run(environment, EVERYTHING, listener, token, lambda runtime: _apply(runtime, source, actor), actor)
 
 
 def serve(environment: wiring.Environment, host: str, port: int, name: str) -> None:
@@ -55,7 +57,9 @@ def _run(
     listener: Listener,
     token: str,
     prepare: Callable[[Runtime], object],
+    user: str | None = None,
 ) -> None:
+    """`user` is the person at the terminal, if there is one, who is given a link to sign in with."""
     logs.configure(environment)
     makers = wiring.makers(environment)
     on_faust = "matcher" in names and wiring.is_cluster(environment)
@@ -73,13 +77,24 @@ def _run(
             checks.append(loop.trouble)
         matcher = _FaustMatcher(runtime)
         checks += [lambda: matcher.trouble] if on_faust else [] if chosen else [lambda: _unreachable(runtime)]
-        listener.trouble = lambda: next(filter(None, (check() for check in checks)), None)
+
+        def trouble() -> str | None:
+            return next(filter(None, (check() for check in checks)), None)
+
+        link = None
         if "console" in names:
+            from tidebell_console.access import Caller
             from tidebell_console.app import create_app
 
-            stack.enter_context(listener.serving(create_app(runtime, token, listener.trouble)))
+            app = create_app(runtime, token, trouble, environment.get("TIDEBELL_ALLOWED_HOSTS", "").split(","))
+            stack.enter_context(listener.serving(app))
+            link = user and listener.url + app.state.credentials.link(Caller(ROOT, ROLES, user))
+        # Only now, or the health check would pass before the console has the port.
+        listener.trouble = trouble
         _tune()
         logger.info("running", services=", ".join(names), address=listener.url)
+        if link:
+            logger.info("sign_in", note="works once, within 15 minutes; `tidebell sign-in` prints another", link=link)
         stack.callback(_stopping)
         if on_faust:
             matcher.run(environment)
@@ -110,8 +125,12 @@ def _stopping() -> None:
 def _tune() -> None:
     # A batch makes many short-lived objects, and a thread that is woken should not wait 5 ms for its turn.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(700_000, 20, 100)
     sys.setswitchinterval(0.001)
+    # Each running command holds several descriptors, and the usual soft limit is 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS may refuse what its own hard limit allows.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 65536 if hard < 0 else min(hard, 65536)), hard))
 
 
 def _unreachable(runtime: Runtime) -> str | None:

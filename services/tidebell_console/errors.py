@@ -19,3 +19,15 @@ class Refused(Failure):
 
 class Unanswered(Failure):
     status = 504
+
+
+class WrongHost(Failure):
+    status = 400
+
+
+class NotSignedIn(Failure):
+    status = 401
+
+
+class Forbidden(Failure):
+    status = 403

@@ -1,20 +1,33 @@
 """Parameters that many routes take."""
 
-from typing import Annotated, Literal
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Query, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from schedule_core import parse_duration, parse_instant, time_zone
 from tidebell_catalog.catalog import View
 from tidebell_console.errors import BadInput
 from tidebell_console.reading.paging import Paging
 from tidebell_contracts.commands import Remark
+from tidebell_contracts.envelope import MAX_DEPTH, too_deep
 from tidebell_runtime.service import Runtime
 
 MAX_PAGE = 5000
 
 Name = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00-\x1f]*$")]
+Cursor = Annotated[str | None, Query(max_length=1000, pattern=r"^[^\x00]*$")]
+Search = Annotated[str | None, Query(max_length=200, description="Only names that hold this, in any letter case.")]
+
+
+def _shallow(value: dict[str, Any]) -> dict[str, Any]:
+    if too_deep(value):
+        raise ValueError(f"it nests more than {MAX_DEPTH} levels deep")
+    return value
+
+
+Shallow = Annotated[dict[str, Any], AfterValidator(_shallow)]
 
 
 class Asking(BaseModel):
@@ -37,7 +50,7 @@ def _latest(system: System) -> View:
 
 async def _paging(
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
-    cursor: Annotated[str | None, Query(max_length=1000, pattern=r"^[^\x00]*$")] = None,
+    cursor: Cursor = None,
     order: Literal["newest", "oldest"] = "newest",
 ) -> Paging:
     return Paging(limit, cursor, order)
@@ -52,6 +65,17 @@ def instant(text: str | None, zone: str = "UTC") -> float | None:
         return None if text is None else parse_instant(text, time_zone(zone))
     except ValueError as error:
         raise BadInput(str(error)) from None
+
+
+def midnights(start: date, days: int, zone: str) -> list[int]:
+    """The edges of so many local days."""
+    try:
+        if not 1970 < start.year < 9000:
+            raise ValueError("the calendar runs from 1971 to 8999")
+        local = time(tzinfo=time_zone(zone))
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    return [int(datetime.combine(start + timedelta(day), local).timestamp()) for day in range(days + 1)]
 
 
 def seconds(text: str | None) -> float | None:

@@ -6,15 +6,18 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from tidebell_catalog import plans
+from tidebell_catalog.catalog import View
+from tidebell_catalog.files import Source, read_text
 from tidebell_catalog.normalize import normalize
-from tidebell_console.access import Actor
-from tidebell_console.api.common import MAX_PAGE, Asking, Latest, Name, Paged, System
+from tidebell_console.access import Actor, needs
+from tidebell_console.api.common import MAX_PAGE, Asking, Latest, Name, Paged, Search, Shallow, System
 from tidebell_console.changes.applying import apply
+from tidebell_console.changes.editing import refuse_stale
 from tidebell_console.errors import BadInput
+from tidebell_console.reading import definitions
 from tidebell_console.reading import system as reading
 from tidebell_contracts import api
 from tidebell_contracts.applies import Kind
-from tidebell_contracts.envelope import MAX_DEPTH, too_deep
 
 router = APIRouter(tags=["definitions"])
 
@@ -23,8 +26,13 @@ class Planning(Asking):
     dry_run: bool = False
 
 
-class Applying(Planning):
-    definitions: dict[str, Any] = Field({}, description="As in a definitions file. iCal content must be inline.")
+class Editing(Planning):
+    base: int | None = Field(None, ge=0, description="Refuse if what is edited has changed since this apply.")
+
+
+class Applying(Editing):
+    definitions: Shallow = Field({}, description="As in a definitions file. iCal content must be inline.")
+    yaml: str | None = Field(None, description="A file's text, instead of `definitions`. Problems then have lines.")
     delete: list[tuple[Kind, Name]] = Field([], description="Definitions to delete, each as its kind and name.")
     now: bool = Field(False, description="Put edits to schedules that are in use in force at once.")
     prune: bool = Field(False, description="Delete every definition that is not given here.")
@@ -43,24 +51,26 @@ class Promoting(Retiring):
     revision: int | None = Field(None, description="The newest if absent.")
 
 
-@router.post("/applies")
+@router.post("/applies", openapi_extra=needs("apply"))
 def apply_definitions(body: Applying, system: System, actor: Actor) -> api.Applied:
     """Adds and changes definitions, all or none, and returns once they are in force."""
-    if too_deep(body.definitions):
-        raise BadInput(f"the definitions nest more than {MAX_DEPTH} levels deep")
-    wanted = normalize(body.definitions, standing=system.definitions.catch_up().latest.body)
+    if body.yaml is None:
+        source = Source(normalize(body.definitions, standing=system.definitions.catch_up().latest.body))
+    elif body.definitions:
+        raise BadInput("give either definitions or yaml")
+    else:
+        source = read_text(body.yaml, "yaml")
+    wanted = source.definitions
     if body.prune and not wanted:
         raise BadInput("there are no definitions here, so pruning would delete them all")
-    return apply(
-        system,
-        lambda view: plans.plan_apply(
-            view, wanted, now=body.now, prune=body.prune, delete=body.delete, origin=body.origin
-        ),
-        "apply",
-        actor,
-        body.reason,
-        dry_run=body.dry_run,
-    )
+
+    def plan(view: View) -> plans.Plan:
+        if body.base is not None:
+            refuse_stale(view, body.base, [*body.delete, *((kind, name) for kind in wanted for name in wanted[kind])])
+        return plans.plan_apply(view, wanted, now=body.now, prune=body.prune, delete=body.delete, origin=body.origin)
+
+    with source.locating():
+        return apply(system, plan, "apply", actor, body.reason, dry_run=body.dry_run)
 
 
 @router.get("/applies")
@@ -72,7 +82,7 @@ def list_applies(
     return reading.applies(view, limit, cursor)
 
 
-@router.post("/rollback")
+@router.post("/rollback", openapi_extra=needs("apply"))
 def roll_back(body: RollingBack, system: System, actor: Actor) -> api.Applied:
     """A new apply that makes every definition what it was after an earlier one."""
     action = f"rollback to {body.version}"
@@ -87,12 +97,25 @@ def export(view: Latest) -> dict[str, Any]:
     return {str(kind): bodies for kind, bodies in plans.exported(view).items()}
 
 
+@router.get("/definitions/{kind}")
+def list_definitions(kind: Kind, view: Latest, paging: Paged, search: Search = None) -> api.Page[api.Definition]:
+    return definitions.definitions(view, kind, paging, search)
+
+
+@router.get("/definitions/{kind}/revisions")
+def show_definition(
+    kind: Kind, name: Name, view: Latest, revision: int | None = None, against: int | None = None
+) -> api.DefinitionDetail:
+    """One revision, the newest by default, and how it differs from another, by default the one before it."""
+    return definitions.detail(view, kind, name, revision, against)
+
+
 @router.get("/workflows")
-def list_workflows(view: Latest, paging: Paged) -> api.Page[api.Workflow]:
-    return reading.workflows(view, paging)
+def list_workflows(view: Latest, paging: Paged, search: Search = None) -> api.Page[api.Workflow]:
+    return reading.workflows(view, paging, search)
 
 
-@router.post("/workflows/promote")
+@router.post("/workflows/promote", openapi_extra=needs("apply"))
 def promote(body: Promoting, system: System, actor: Actor) -> api.Applied:
     name, revision = body.workflow, body.revision
     action = f"promote {name}"
@@ -101,7 +124,7 @@ def promote(body: Promoting, system: System, actor: Actor) -> api.Applied:
     )
 
 
-@router.post("/workflows/retire")
+@router.post("/workflows/retire", openapi_extra=needs("apply"))
 def retire(body: Retiring, system: System, actor: Actor) -> api.Applied:
     name = body.workflow
     return apply(

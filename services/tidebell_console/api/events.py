@@ -4,6 +4,7 @@ import orjson
 from fastapi import APIRouter, Request
 from starlette.concurrency import run_in_threadpool
 
+from tidebell_console.access import needs
 from tidebell_console.api.common import Name, Paged, System, instant
 from tidebell_console.changes.emitting import emit
 from tidebell_console.errors import BadInput
@@ -12,6 +13,9 @@ from tidebell_contracts import api
 
 router = APIRouter(tags=["events"])
 
+MAX_EVENTS_AT_ONCE = 200_000
+MAX_ARRAY_BYTES = 8 * 1024 * 1024
+
 _BODIES = {
     "application/cloudevents+json": {"schema": {"type": "object", "required": ["specversion", "id", "source", "type"]}},
     "application/cloudevents-batch+json": {"schema": {"type": "array", "items": {"type": "object"}}},
@@ -19,11 +23,15 @@ _BODIES = {
 }
 
 
-@router.post("/events", openapi_extra={"requestBody": {"required": True, "content": _BODIES}})
+@router.post("/events", openapi_extra=needs("emit") | {"requestBody": {"required": True, "content": _BODIES}})
 async def publish(request: Request, system: System) -> api.Emitted:
     """One CloudEvent, an array of them, or one a line; all or none. They are durable when this returns."""
     body = (await request.body()).removeprefix(b"\xef\xbb\xbf")
     lines = "ndjson" in request.headers.get("content-type", "")
+    if lines and body.count(b"\n") > MAX_EVENTS_AT_ONCE:
+        raise BadInput(f"a request has at most {MAX_EVENTS_AT_ONCE:,} lines; send the events in several")
+    if not lines and len(body) > MAX_ARRAY_BYTES:
+        raise BadInput(f"a JSON body has at most {MAX_ARRAY_BYTES:,} bytes; send larger batches one event a line")
     count = await run_in_threadpool(lambda: emit(system, body.split(b"\n") if lines else _elements(body)))
     return api.Emitted(count=count)
 

@@ -5,9 +5,10 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import Field
 
+from schedule_core.times import parse_moment
 from tidebell_catalog.catalog import View
 from tidebell_console.access import Actor
-from tidebell_console.api.common import Asking, Latest, Name, Paged, System, instant, seconds
+from tidebell_console.api.common import Asking, Latest, Name, Paged, Search, System, instant, seconds
 from tidebell_console.changes.commanding import send
 from tidebell_console.errors import BadInput
 from tidebell_console.reading import schedules as reading
@@ -24,7 +25,10 @@ _LOCAL = "A time without an offset is local to the schedule."
 class OfSchedule(Asking):
     schedule: Name
 
-    def asked_by(self, actor: str) -> dict[str, Any]:
+    def asked_by(self, actor: str, view: View | None = None) -> dict[str, Any]:
+        """With a view, the schedule must be in it. A window outlives its schedule, so moving one needs none."""
+        if view:
+            reading.defined(view, self.schedule)
         return {"schedule": self.schedule, "actor": actor, "reason": self.reason}
 
     def instant(self, view: View, text: str | None) -> float | None:
@@ -34,8 +38,8 @@ class OfSchedule(Asking):
 class OfRange(OfSchedule):
     range: Name | None = None
 
-    def asked_by(self, actor: str) -> dict[str, Any]:
-        return super().asked_by(actor) | {"range": self.range}
+    def asked_by(self, actor: str, view: View | None = None) -> dict[str, Any]:
+        return super().asked_by(actor, view) | {"range": self.range}
 
 
 class RunningNow(OfRange):
@@ -63,9 +67,11 @@ class Extending(Closing):
 
 
 @router.get("/schedules")
-def list_schedules(system: System, view: Latest, paging: Paged, name: Name | None = None) -> api.Page[api.Schedule]:
+def list_schedules(
+    system: System, view: Latest, paging: Paged, name: Name | None = None, search: Search = None
+) -> api.Page[api.Schedule]:
     with system.store.reading() as transaction:
-        return reading.schedules(transaction, view, paging, name)
+        return reading.schedules(transaction, view, paging, name, search)
 
 
 @router.get("/schedules/why")
@@ -76,21 +82,23 @@ def explain(schedule: Name, time: Name, system: System, view: Latest) -> api.Why
 
 
 @router.post("/schedules/run-now")
-def run_now(body: RunningNow, system: System, actor: Actor) -> api.Answer:
-    answer = send(system, commands.RunNow(**body.asked_by(actor), seconds=seconds(body.length), workflow=body.workflow))
+def run_now(body: RunningNow, system: System, view: Latest, actor: Actor) -> api.Answer:
+    answer = send(
+        system, commands.RunNow(**body.asked_by(actor, view), seconds=seconds(body.length), workflow=body.workflow)
+    )
     answer["result"]["event_uid"] = event_uid(SCHEDULES, answer["result"]["event_id"])
     return answer
 
 
 @router.post("/schedules/enable")
-def enable(body: OfSchedule, system: System, actor: Actor) -> api.Answer:
-    return send(system, commands.Switch(**body.asked_by(actor), enabled=True))
+def enable(body: OfSchedule, system: System, view: Latest, actor: Actor) -> api.Answer:
+    return send(system, commands.Switch(**body.asked_by(actor, view), enabled=True))
 
 
 @router.post("/schedules/disable")
-def disable(body: OfSchedule, system: System, actor: Actor) -> api.Answer:
+def disable(body: OfSchedule, system: System, view: Latest, actor: Actor) -> api.Answer:
     """The result's `waiting` has the first work items that wait on the schedule, and so go on waiting."""
-    answer = send(system, commands.Switch(**body.asked_by(actor), enabled=False))
+    answer = send(system, commands.Switch(**body.asked_by(actor, view), enabled=False))
     with system.store.reading() as transaction:
         answer["result"]["waiting"] = reading.waiting_on(transaction, body.schedule)
     return answer
@@ -99,9 +107,9 @@ def disable(body: OfSchedule, system: System, actor: Actor) -> api.Answer:
 @router.post("/schedules/backfill")
 def backfill(body: Backfilling, system: System, view: Latest, actor: Actor) -> api.Answer:
     first, last = body.instant(view, body.first) or 0, body.instant(view, body.last) or 0
-    if ":" not in body.last and not body.last.strip().lower().endswith("m"):
-        last = body.instant(view, f"{body.last} 23:59:59") or 0  # A date includes its whole day, as `ends` does.
-    command = commands.Backfill(**body.asked_by(actor), first=first, last=last)
+    if not (day := parse_moment(body.last)).has_time:
+        last = body.instant(view, f"{day} 23:59:59") or 0  # A date includes its whole day, as `ends` does.
+    command = commands.Backfill(**body.asked_by(actor, view), first=first, last=last)
     if not body.dry_run:
         return send(system, command)
     with system.store.reading() as transaction:
@@ -117,7 +125,7 @@ def list_open_windows(system: System, paging: Paged) -> api.Page[api.OpenWindow]
 
 @router.post("/windows/skip")
 def skip_window(body: Skipping, system: System, view: Latest, actor: Actor) -> api.Answer:
-    return send(system, commands.SkipWindow(**body.asked_by(actor), start=body.instant(view, body.start)))
+    return send(system, commands.SkipWindow(**body.asked_by(actor, view), start=body.instant(view, body.start)))
 
 
 @router.post("/windows/extend")

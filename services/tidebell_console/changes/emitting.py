@@ -14,6 +14,7 @@ from tidebell_runtime.log import Message
 from tidebell_runtime.service import Runtime
 
 MAX_PROBLEMS = 10
+OUR_SOURCES = "/tidebell/"
 
 
 def emit(runtime: Runtime, values: Sequence[bytes]) -> int:
@@ -33,11 +34,14 @@ def emit(runtime: Runtime, values: Sequence[bytes]) -> int:
 
 
 def _message(runtime: Runtime, event: CloudEvent, version: int) -> Message | None:
-    if is_ours(event["type"]):
+    if is_ours(event["type"]) or event["source"].startswith(OUR_SOURCES):
         # A forged end would take computers out of maintenance mode. A repeat of a real one changes nothing.
         with runtime.store.reading() as transaction:
             if transaction.one("SELECT 1 FROM events WHERE uid = ?", event_uid(event["source"], event["id"])):
                 return None
+        if not is_ours(event["type"]):
+            # With a coming occurrence's id, it would make the real event pass for a repeat.
+            raise Unreadable(f"sources that begin with {OUR_SOURCES} are Tidebell's own; choose another")
         raise Unreadable(f"only Tidebell raises {event['type']}; `run-now` raises a schedule's event")
     theirs = {key: value for key, value in event.items() if not key.startswith("tidebell")}
     text = orjson.dumps(theirs | {"tidebellcatalog": version})

@@ -3,10 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from typing import Any, Literal, TypeVar
 
+from tidebell_catalog.catalog import View
 from tidebell_console.errors import BadInput
 from tidebell_contracts import api
+from tidebell_contracts.applies import Kind
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Row, Transaction
 
@@ -35,11 +39,18 @@ def numbered(
     return rows[: paging.limit], str(rows[paging.limit - 1][0]) if len(rows) > paging.limit else None
 
 
-def by_name(names: list[str], paging: Paging, describe: Callable[[list[str]], list[T]]) -> api.Page[T]:
-    names = sorted(names)
-    start = bisect_right(names, paging.cursor) if paging.cursor else 0
-    page = names[start : start + paging.limit]
-    return api.Page(items=describe(page), next=page[-1] if start + paging.limit < len(names) else None)
+@lru_cache(maxsize=8)
+def sorted_names(view: View, kind: Kind) -> list[str]:
+    return sorted(view.names(kind))
+
+
+def by_name(
+    names: list[str], paging: Paging, describe: Callable[[list[str]], list[T]], search: str | None = None
+) -> api.Page[T]:
+    """`names` are sorted."""
+    rest, wanted = islice(names, bisect_right(names, paging.cursor or ""), None), (search or "").casefold()
+    page = list(islice((name for name in rest if wanted in name.casefold()), paging.limit + 1))
+    return api.Page(items=describe(page[: paging.limit]), next=page[-2] if len(page) > paging.limit else None)
 
 
 def time_of(instant: float | None) -> str | None:

@@ -8,9 +8,10 @@ from schedule_core import Schedule
 from tidebell_catalog.catalog import View
 from tidebell_catalog.problems import unknown
 from tidebell_console.errors import NotFound, Refused
-from tidebell_console.reading.paging import Paging, by_name, time_of
+from tidebell_console.reading.paging import Paging, by_name, sorted_names, time_of
 from tidebell_console.reading.work_items import ids_of
 from tidebell_contracts import api, commands
+from tidebell_contracts.ids import occurrence_id
 from tidebell_contracts.schedule_facts import EndOwed
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Transaction
@@ -25,11 +26,13 @@ SHOWN = 20
 def defined(view: View, name: str) -> Schedule:
     schedule: Schedule | None = view.schedule(name)
     if schedule is None:
-        raise NotFound(unknown("schedule", name, view.names("schedules")))
+        raise NotFound(unknown("schedule", name, sorted_names(view, "schedules")))
     return schedule
 
 
-def schedules(transaction: Transaction, view: View, paging: Paging, name: str | None = None) -> api.Page[api.Schedule]:
+def schedules(
+    transaction: Transaction, view: View, paging: Paging, name: str | None = None, search: str | None = None
+) -> api.Page[api.Schedule]:
     def describe(names: list[str]) -> list[api.Schedule]:
         states = ledger.states(transaction, names, whole=False)
         sql = "SELECT schedule, min(due) FROM timers WHERE schedule IN (*) GROUP BY schedule"
@@ -50,7 +53,19 @@ def schedules(transaction: Transaction, view: View, paging: Paging, name: str | 
             for name in names
         ]
 
-    return by_name(view.names("schedules") if name is None else [name], paging, describe)
+    return by_name(sorted_names(view, "schedules") if name is None else [name], paging, describe, search)
+
+
+def upcoming(transaction: Transaction, limit: int) -> list[api.Upcoming]:
+    sql = """SELECT schedule, timetable, time_range, due FROM timers WHERE due IS NOT NULL AND is_cursor = 1
+             ORDER BY due, is_cursor, time_range LIMIT ?"""
+    rows = transaction.run(sql, limit)
+    states = ledger.states(transaction, [row[0] for row in rows], whole=False)
+    return [
+        api.Upcoming(time=rfc3339(due), schedule=name, range=range_name or None)
+        for name, timetable, range_name, due in rows
+        if occurrence_id(name, timetable, range_name, due) not in states[name].status.dropped
+    ]
 
 
 def waiting_on(transaction: Transaction, name: str) -> list[str]:
@@ -62,20 +77,21 @@ def open_windows(transaction: Transaction, paging: Paging) -> api.Page[api.OpenW
              WHERE is_cursor = 0 AND (schedule, timetable, time_range, window_id) > (?, ?, ?, ?)
              ORDER BY schedule, timetable, time_range, window_id LIMIT ?"""
     rows = transaction.run(sql, *[*(paging.cursor or "").split("\t"), "", "", ""][:4], paging.limit + 1)
-    windows = [(row[0], EndOwed(**orjson.loads(row[4]))) for row in rows[: paging.limit]]
-    items = [
-        api.OpenWindow(
-            id=w.window_id,
-            schedule=name,
-            range=w.range,
-            start=rfc3339(w.start),
-            end=rfc3339(w.end),
-            manual=w.manual,
-            held=w.held,
-        )
-        for name, w in windows
-    ]
+    items = [_window(row[0], row[4]) for row in rows[: paging.limit]]
     return api.Page(items=items, next="\t".join(rows[paging.limit - 1][:4]) if len(rows) > paging.limit else None)
+
+
+def open_window(transaction: Transaction, name: str, window_id: str) -> api.OpenWindow | None:
+    text = transaction.one("SELECT fact FROM timers WHERE schedule = ? AND window_id = ?", name, window_id)
+    return _window(name, text) if text else None
+
+
+def _window(name: str, text: str) -> api.OpenWindow:
+    it = EndOwed(**orjson.loads(text))
+    start, end = rfc3339(it.start), rfc3339(it.end)
+    return api.OpenWindow(
+        id=it.window_id, schedule=name, range=it.range, start=start, end=end, manual=it.manual, held=it.held
+    )
 
 
 def backfill_count(transaction: Transaction, view: View, command: commands.Backfill, now: float) -> int:

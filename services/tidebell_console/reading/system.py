@@ -1,13 +1,21 @@
-"""The system as a whole: its services, its applies and its workflows."""
+"""The system as a whole: its services, its applies, its workflows and its tokens."""
+
+import time
+from collections.abc import Iterable
+from functools import lru_cache
 
 import orjson
 
 from tidebell_catalog.catalog import View
-from tidebell_console.reading.paging import Paging, by_name
+from tidebell_console.reading.paging import Paging, by_name, sorted_names
 from tidebell_contracts import api, topics
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.service import Runtime
+from tidebell_runtime.store import Store
 from tidebell_runtime.turn import HEARTBEAT_SECONDS
+
+COUNTED_AFRESH = 10_000
+COUNT_KEPT_SECONDS = 30
 
 _READS = {"schedules": topics.SCHEDULE_COMMANDS, "matcher": topics.EVENTS, "work-items": topics.WORK_ITEM_COMMANDS}
 
@@ -16,8 +24,7 @@ def status(runtime: Runtime) -> api.Status:
     store, log, view = runtime.store, runtime.log, runtime.definitions.catch_up().latest
     with store.reading() as transaction:
         turns = {row[0]: row[1:] for row in transaction.run("SELECT service, positions, taken_at FROM turns")}
-        sql = "SELECT count(*) FROM work_items WHERE state = ?"
-        live = {state: transaction.one(sql, state) for state in ("queued", "running", "waiting")}
+    live = counts(store, ("queued", "running", "waiting"))
     services = []
     for name, topic in _READS.items():
         text, taken_at = turns[name]
@@ -37,6 +44,30 @@ def status(runtime: Runtime) -> api.Status:
     )
 
 
+def counts(store: Store, states: Iterable[str]) -> dict[str, int]:
+    """Of work items. Counting reads every entry of an index, so a large count is reused for a while."""
+    sql = "SELECT count(*) FROM (SELECT 1 FROM work_items WHERE state = ? LIMIT ?) some_of_them"
+    with store.reading() as transaction:
+        found = {state: transaction.one(sql, state, COUNTED_AFRESH) for state in states}
+    period = time.monotonic() // COUNT_KEPT_SECONDS
+    return {state: n if n < COUNTED_AFRESH else max(n, _count(store, state, period)) for state, n in found.items()}
+
+
+@lru_cache(maxsize=8)
+def _count(store: Store, state: str, _period: float) -> int:
+    with store.reading() as transaction:
+        return int(transaction.one("SELECT count(*) FROM work_items WHERE state = ?", state))
+
+
+def tokens(runtime: Runtime, paging: Paging) -> api.Page[api.Token]:
+    runtime.definitions.catch_up()
+    standing = {
+        it.name: api.Token(name=it.name, roles=it.roles, created_at=rfc3339(it.created_at), created_by=it.created_by)
+        for it in list(runtime.definitions.keyring.by_name.values())
+    }
+    return by_name(sorted(standing), paging, lambda names: [standing[name] for name in names])
+
+
 def applies(view: View, limit: int, before: int | None) -> api.Page[api.ApplyRecord]:
     end = view.version if before is None else min(view.version, before - 1)
     page = view.catalog.applies[max(0, end - limit) : end][::-1]
@@ -54,7 +85,7 @@ def applies(view: View, limit: int, before: int | None) -> api.Page[api.ApplyRec
     return api.Page(items=items, next=str(page[-1].version) if end > limit else None)
 
 
-def workflows(view: View, paging: Paging) -> api.Page[api.Workflow]:
+def workflows(view: View, paging: Paging, search: str | None = None) -> api.Page[api.Workflow]:
     def describe(names: list[str]) -> list[api.Workflow]:
         return [
             api.Workflow(
@@ -71,4 +102,4 @@ def workflows(view: View, paging: Paging) -> api.Page[api.Workflow]:
             if (entry := view.entry("workflows", name)) and entry.body
         ]
 
-    return by_name(view.names("workflows"), paging, describe)
+    return by_name(sorted_names(view, "workflows"), paging, describe, search)

@@ -6,14 +6,14 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
 from random import Random
 
 from tests.faults import judge
 from tests.faults.workload import StepRecord, Workload
+from tests.log.tables import contents
 from tests.support.processes import PROGRAM
 from tidebell import wiring
-from tidebell.migrations import metadata
 from tidebell_runtime.store import Unavailable
 
 LEAD_SECONDS = 4
@@ -57,7 +57,8 @@ def run(installation, seed, seconds, ranges, faults, settle_seconds=SETTLE_SECON
         statuses = installation.stop()
 
     with wiring.open_runtime(installation.environment) as runtime:
-        evidence, live = judge.Evidence(runtime.log, record.lines), _tables(runtime.store)
+        left = _leftovers(runtime.store)
+        evidence, live = judge.Evidence(runtime.log, record.lines), contents(runtime.store)
     figures = {
         "seed": seed,
         "windows": len(workload.windows()),
@@ -67,7 +68,7 @@ def run(installation, seed, seconds, ranges, faults, settle_seconds=SETTLE_SECON
         "settled_after_seconds": round(settled_after),
     }
     found = [violation for check in judge.CHECKS for violation in islice(check(evidence, workload), 5)]
-    found += [f"{name} has {len(live[name])} rows left" for name in LEFTOVERS if live[name]]
+    found += [f"rows remain in {table}" for table in left]
     found += [f"{name} exited with {status} on SIGTERM" for name, status in statuses.items() if status]
     # Only the matcher may exit by design.
     found += [f"{name} exited by itself" for name in installation.exits if not name.startswith("matcher")]
@@ -97,17 +98,17 @@ def _inflict(installation, workload, kinds, random):
 
 
 def _is_done(store, workload):
-    with suppress(Unavailable), store.reading() as transaction:
-        ended = transaction.one("SELECT count(*) FROM work_items WHERE ended_at IS NOT NULL")
-        return ended >= workload.work_items() and not any(
-            transaction.one(f"SELECT 1 FROM {table} LIMIT 1") for table in LEFTOVERS
-        )
+    with suppress(Unavailable):
+        with store.reading() as transaction:
+            ended = transaction.one("SELECT count(*) FROM work_items WHERE ended_at IS NOT NULL")
+        return ended >= workload.work_items() and not _leftovers(store)
     return False
 
 
-def _tables(store):
+def _leftovers(store):
+    """Holds, locks, waits, owed ends and unsent messages."""
     with store.reading() as transaction:
-        return {name: set(map(tuple, transaction.run(f"SELECT * FROM {name}"))) for name in metadata.tables}
+        return [table for table in LEFTOVERS if transaction.one(f"SELECT 1 FROM {table} LIMIT 1")]
 
 
 def _rebuild(environment, live):
@@ -116,7 +117,8 @@ def _rebuild(environment, live):
         yield f"the rebuild failed: {done.stderr}"
         return
     with wiring.open_runtime(environment) as runtime:
-        rebuilt = _tables(runtime.store)
-    for name in live.keys() - {"turns", "leases", "events", "event_keys"}:
-        if differing := live[name] ^ rebuilt[name]:
-            yield f"after a rebuild {name} differs in {len(differing)} rows, such as {next(iter(differing))}"
+        rebuilt = contents(runtime.store)
+    for name, rows in live.items():
+        if rows != rebuilt[name]:
+            first = next(pair for pair in zip_longest(rows, rebuilt[name]) if pair[0] != pair[1])
+            yield f"a rebuild changed {name}: {first}"

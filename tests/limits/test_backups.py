@@ -1,5 +1,6 @@
 import sqlite3
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,6 +10,8 @@ from click.testing import CliRunner
 from tests.support.processes import PROGRAM, Deployment, eventually
 from tests.support.system import running_system
 from tidebell import cli, wiring
+from tidebell_contracts.times import rfc3339
+from tidebell_contracts.topics import EVENTS
 
 DEFINITIONS = {
     "workflows": {
@@ -49,11 +52,11 @@ def test_a_backup_taken_under_load_holds_all_that_was_acknowledged_and_goes_on(t
     assert file.stat().st_mode & 0o777 == 0o600
 
     assert tidebell(tmp_path / "restored", "restore", file).exit_code == 0
-    with running_system({"TIDEBELL_DATA": str(tmp_path / "restored")}) as system:
+    with running_system({"TIDEBELL_DATA": str(tmp_path / "restored")}, start=rfc3339(time.time())) as system:
         system.emit("Stop")
         started = [item["event_id"] for item in system.items(state="completed")]
         assert before <= set(started)
-        assert sorted(started) == sorted(event["id"] for event in system.events("Go"))
+        assert sorted(started) == sorted(event["id"] for event in system.messages(EVENTS) if event["type"] == "Go")
 
 
 def test_nothing_is_overwritten(data, tmp_path):

@@ -1,5 +1,12 @@
 """What is trimmed as time passes, and what is not."""
 
+import time
+
+import pytest
+
+from tests.support.system import running_system
+from tidebell_contracts.times import rfc3339
+
 DEFINITIONS = """
 workflows:
   Patient:
@@ -12,6 +19,13 @@ workflows:
     steps:
       - {do: log, with: {message: heard}}
 """
+
+
+@pytest.fixture
+def system(environment):
+    """From the present, since Kafka dates events by its own clock."""
+    with running_system(environment, start=rfc3339(time.time())) as running:
+        yield running
 
 
 def kept(system):
@@ -52,3 +66,14 @@ def test_finished_work_items_are_pruned_only_by_the_setting(system):
     system.settle()
     assert system.states() == ["waiting"]
     assert len(system.sql("SELECT DISTINCT number FROM work_item_history")) == 1
+
+
+def test_switching_a_schedule_off_and_on_undoes_a_clock_that_was_wrongly_ahead(embedded):
+    embedded.apply("schedules: {S: {every: 1h, always_active: true, on_missed: skip}}")
+    embedded.jump("2028-01-04T00:30:00Z")
+    embedded.jump("2027-01-04T00:30:00Z")
+    embedded.advance("01:30")
+    assert embedded.raised() == []
+    assert [embedded.cli(word, "S").exit_code for word in ("disable", "enable")] == [0, 0]
+    embedded.advance("02:30")
+    assert embedded.raised() == ["02:00:00 Recurring"]

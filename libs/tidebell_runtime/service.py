@@ -19,7 +19,6 @@ from tidebell_runtime.turn import HEARTBEAT_SECONDS, Turn
 
 logger = structlog.get_logger()
 
-BATCH = 500
 # How soon a replica takes over the timers and steps of one that died.
 POLL_SECONDS = 0.5
 
@@ -40,6 +39,7 @@ class Service:
     READS: ClassVar[str]
     HISTORY: ClassVar[tuple[str, str] | None] = None
     """Its topic, and the type of its messages."""
+    BATCH: ClassVar[int] = 500
 
     def __init__(self, runtime: Runtime, wake: Callable[[], None]) -> None:
         self.store, self.log, self.definitions, self.clock = runtime
@@ -82,10 +82,10 @@ class Service:
 
     def take_turn(self) -> None:
         self.wanted = False
-        if self._try(self.duties(), BATCH)[1] is None:
+        if self._try(self.duties(), self.BATCH)[1] is None:
             return
         for duty in self.duties():
-            for _ in range(BATCH):
+            for _ in range(self.BATCH):
                 more, error = self._try([duty], 1)
                 if error and (error := self._try([duty], 1, f"{type(error).__name__}: {error}"[:500])[1]):
                     raise error

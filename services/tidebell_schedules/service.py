@@ -31,6 +31,8 @@ class ScheduleService(Service):
     SOURCE = events.SCHEDULES
     READS = topics.SCHEDULE_COMMANDS
     HISTORY = (topics.SCHEDULE_HISTORY, history.SCHEDULE)
+    # On a shared thread this lets it run ahead of the others, so that a burst is raised within its grace.
+    BATCH = EVENTS_PER_TURN
 
     def __init__(self, runtime: Runtime, wake: Callable[[], None]) -> None:
         super().__init__(runtime, wake)
@@ -79,7 +81,7 @@ class ScheduleService(Service):
         if turn.catalog < self.catalog.version:
             return False
         positions, staged = dict(turn.positions), len(turn.messages)
-        records = self.take(turn, limit)
+        records = self.take(turn, limit := min(limit, Service.BATCH))
         found = self.commands(turn, records)
         if turn.catalog < self.catalog.version:
             # A command has revealed an apply, which comes first.

@@ -22,7 +22,40 @@ channels:
           kafka:
             key:
               type: string
-              description: The apply's id.
+              description: The apply's id, or the token's name.
+      Access.TokenCreated:
+        summary: Void if a token of that name stands already.
+        payload:
+          schemaFormat: application/schema+json;version=draft-07
+          schema:
+            $ref: ./schemas/Access.TokenCreated.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: The apply's id, or the token's name.
+      Access.TokenRevoked:
+        summary: Its sessions and sign-in links end with it.
+        payload:
+          schemaFormat: application/schema+json;version=draft-07
+          schema:
+            $ref: ./schemas/Access.TokenRevoked.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: The apply's id, or the token's name.
+      Access.TicketSpent:
+        summary: A sign-in link was used, or a session was ended. Only the first such message about a ticket counts.
+        payload:
+          schemaFormat: application/schema+json;version=draft-07
+          schema:
+            $ref: ./schemas/Access.TicketSpent.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: The apply's id, or the token's name.
   schedule-commands:
     address: tidebell.schedule.commands
     bindings:

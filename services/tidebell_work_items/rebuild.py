@@ -51,7 +51,12 @@ class Folding:
         ledger.write_effects(transaction, [(stored.item, at, facts) for stored, _, at, _, facts in folded])
 
 
-def nudge_waits(transaction: Transaction) -> None:
-    """History does not say which waits had yet to look at an event or an apply, so all that might have look again."""
+def nudge_all_in_doubt(transaction: Transaction) -> None:
+    """History does not say which waits had yet to look at an event or an apply, so all that might have look again.
+
+    So do queues: the log may end within a turn, between one work item's end and the beginning of the next.
+    """
     sql = "SELECT DISTINCT key FROM work_item_keys k WHERE EXISTS (SELECT 1 FROM event_keys e WHERE e.key = k.key)"
-    ledger.nudge(transaction, [key for (key,) in transaction.run(sql)] + ledger.keys_in_use(transaction, keys.EXPECTS))
+    answered = [key for (key,) in transaction.run(sql)]
+    for under in (answered, ledger.keys_in_use(transaction, keys.EXPECTS), ledger.keys_in_use(transaction, keys.CLAIM)):
+        ledger.nudge(transaction, under)

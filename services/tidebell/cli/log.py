@@ -47,7 +47,7 @@ def simulate(
     from tidebell.simulation.world import Simulation
 
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(700_000, 20, 100)
     with Simulation(path, start or f"{datetime.now(UTC):%FT%TZ}", outcomes) as simulation:
         if events:
             simulation.expect(events, events.name)

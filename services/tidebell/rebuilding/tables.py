@@ -17,7 +17,7 @@ from tidebell_contracts.history import Answered
 from tidebell_runtime import tables
 from tidebell_runtime.log import Log
 from tidebell_runtime.service import Runtime
-from tidebell_runtime.store import Transaction
+from tidebell_runtime.store import Row, Transaction
 from tidebell_runtime.turn import answer_row
 from tidebell_schedules import rebuild as schedules
 from tidebell_schedules import tables as schedule_tables
@@ -47,6 +47,10 @@ class Reached:
     catalog: int = 0
     positions: dict[int, int] = field(default_factory=dict)
 
+    def row(self, service: str) -> Row:
+        positions = orjson.dumps(self.positions, option=orjson.OPT_NON_STR_KEYS).decode()
+        return service, self.sequence, self.catalog, positions, 0
+
 
 def rebuild_tables(runtime: Runtime, progress: Progress = unseen) -> dict[str, int]:
     """Gives how much was folded."""
@@ -69,18 +73,11 @@ def rebuild_tables(runtime: Runtime, progress: Progress = unseen) -> dict[str, i
         for commands in _chunks(matches.taken(positions), lambda _: 0):
             events += len(kept_events.keep(transaction, commands, catalog))
             progress("events", events, sum(positions.values()))
-        work_items.nudge_waits(transaction)
-        rows = [
-            (
-                name,
-                turn.sequence,
-                turn.catalog,
-                orjson.dumps(turn.positions, option=orjson.OPT_NON_STR_KEYS).decode(),
-                0,
-            )
-            for name, turn in (reached | {"matcher": Reached(positions=matches.matched)}).items()
-        ]
-        transaction.insert(tables.turns, rows, replace=True)
+        work_items.nudge_all_in_doubt(transaction)
+        # In a cluster the consumer group says how far the matcher is; its commands may have reached Kafka out of order.
+        if not store.shared:
+            reached["matcher"] = Reached(positions=matches.matched)
+        transaction.insert(tables.turns, [turn.row(name) for name, turn in reached.items()], replace=True)
         return {
             "applies": catalog.version,
             "history_records": sum(turn.sequence for turn in reached.values()),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from tidebell_contracts import applies, commands, events, history, topics
+from tidebell_contracts import access, applies, commands, events, history, topics
 from tidebell_contracts.envelope import VERSION, CloudEvent
 from tidebell_contracts.schedule_facts import ScheduleFact
 from tidebell_contracts.work_item_facts import WorkItemFact
@@ -33,6 +33,7 @@ MESSAGES: dict[str, Kind] = {
     OTHER: Kind(topics.EVENTS, Any, "An event of any other type, from another producer or a `publish_event` step."),
     **{name: Kind(shape.TOPIC, shape, _about(shape)) for name, shape in commands.ALL.items()},
     applies.PART: Kind(topics.DEFINITIONS, applies.Part, _about(applies.Part)),
+    **{name: Kind(topics.DEFINITIONS, shape, _about(shape)) for name, shape in access.ALL.items()},
     history.SCHEDULE: Kind(topics.SCHEDULE_HISTORY, history.History[ScheduleFact], "What happened to a schedule."),
     history.WORK_ITEM: Kind(topics.WORK_ITEM_HISTORY, history.History[WorkItemFact], "What happened to a work item."),
     history.DEAD_LETTER: Kind(topics.DEAD_LETTERS, history.DeadLetter, _about(history.DeadLetter)),
@@ -41,7 +42,7 @@ MESSAGES: dict[str, Kind] = {
 KEYS = {
     topics.EVENTS: f"From a schedule, `{SCHEDULED_KEY}SCHEDULE` or `{SCHEDULED_KEY}SCHEDULE/RANGE`. From a work item, "
     "the event's subject. Through the API, the event's source. Other producers choose their own, or none.",
-    topics.DEFINITIONS: "The apply's id.",
+    topics.DEFINITIONS: "The apply's id, or the token's name.",
     topics.SCHEDULE_COMMANDS: "The schedule's name.",
     topics.SCHEDULE_HISTORY: "The schedule's name.",
     topics.WORK_ITEM_COMMANDS: "The work item's id. For an event, the event's key, or an id derived from the event.",

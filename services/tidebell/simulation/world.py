@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import orjson
 import structlog
 
-from schedule_core import DefinitionError, parse_duration, parse_instant, read_yaml, time_zone
+from schedule_core import DefinitionError, parse_duration, parse_instant, read_yaml_file, time_zone
 from tidebell.errors import BadInput
 from tidebell.migrations import add_turns, metadata
 from tidebell.progress import Progress, unseen
@@ -25,14 +25,14 @@ from tidebell.simulation.outcomes import Outcomes
 from tidebell_catalog.files import Source, read_path
 from tidebell_catalog.normalize import zone_of
 from tidebell_catalog.plans import plan_apply
-from tidebell_console.changes.emitting import emit
+from tidebell_console.changes.emitting import OUR_SOURCES, emit
 from tidebell_console.reading import work_items as reading
 from tidebell_console.reading.dead_letters import letters_in
 from tidebell_console.reading.paging import Paging
 from tidebell_contracts import api
 from tidebell_contracts.applies import Apply
 from tidebell_contracts.envelope import Unreadable, decode_event
-from tidebell_contracts.events import WORK_ITEMS, is_ours
+from tidebell_contracts.events import is_ours
 from tidebell_contracts.times import instant_of, rfc3339
 from tidebell_runtime.clock import ManualClock
 from tidebell_runtime.definitions import Definitions
@@ -117,7 +117,7 @@ class Simulation:
             except Unreadable as error:
                 raise BadInput(f"{name}:{line}: {error}") from None
             at = instant_of(event.get("time") or self.now)
-            if is_ours(event["type"]) or event["source"] == WORK_ITEMS:
+            if is_ours(event["type"]) or event["source"].startswith(OUR_SOURCES):
                 ours += 1
             elif at < self._clock.now:
                 past += 1
@@ -188,12 +188,11 @@ class Simulation:
     def _read_outcomes(self, given: Any) -> Outcomes:
         if not isinstance(given, str | Path):
             return Outcomes(given, self._view, self._range_of)
-        document = read_yaml(Path(given).read_text("utf-8-sig", "replace"), str(given))
+        document = read_yaml_file(Path(given))
         try:
             return Outcomes(document.value, self._view, self._range_of)
         except DefinitionError as error:
-            placed = [replace(it, file=str(given), line=document.line_of(it.path)) for it in error.problems]
-            raise DefinitionError(placed) from None
+            raise document.locate(error) from None
 
     def _range_of(self, item_id: str) -> str | None:
         with self._store.reading() as transaction:

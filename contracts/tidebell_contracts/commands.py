@@ -120,6 +120,15 @@ class HandleEvent(Command):
 
 
 @dataclass(kw_only=True)
+class LookAgain(Command):
+    """From the schedule service: an awaited schedule was enabled, and its last occurrence may have passed meanwhile."""
+
+    TYPE = "WorkItem.LookAgain"
+    TOPIC = topics.WORK_ITEM_COMMANDS
+    schedule: Label
+
+
+@dataclass(kw_only=True)
 class WorkItemCommand(Request):
     TOPIC = topics.WORK_ITEM_COMMANDS
     work_item: Label
@@ -142,7 +151,8 @@ class Retry(WorkItemCommand):
 
 
 ALL: dict[str, type[Command]] = {
-    kind.TYPE: kind for kind in (RunNow, Switch, Backfill, SkipWindow, MoveEnd, Await, HandleEvent, Cancel, Retry)
+    kind.TYPE: kind
+    for kind in (RunNow, Switch, Backfill, SkipWindow, MoveEnd, Await, HandleEvent, LookAgain, Cancel, Retry)
 }
 
 

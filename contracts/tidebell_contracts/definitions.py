@@ -32,6 +32,11 @@ def event_type(value: Any) -> Any:
     return spellings[_lowered(value)]
 
 
+def _attribute_type(value: Any) -> Any:
+    others = {"str": "string", "text": "string", "int": "integer", "float": "number", "bool": "boolean"}
+    return (others | {"timestamp": "time", "datetime": "time"}).get(str(_lowered(value)), _lowered(value))
+
+
 AnyCase = BeforeValidator(_lowered)
 OneOrMany = BeforeValidator(_listed)
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
@@ -68,7 +73,10 @@ class Attribute(Definition):
     """A value that a trigger takes from its event, for the work item to read as `attributes.NAME`."""
 
     display_name: str | None = None
-    type: Annotated[Literal["string", "integer", "number", "boolean", "time", "list", "map"] | None, AnyCase] = None
+    type: Annotated[
+        Literal["string", "integer", "number", "boolean", "time", "list", "map"] | None,
+        BeforeValidator(_attribute_type),
+    ] = None
     value: Any
 
 

@@ -48,6 +48,8 @@ class Created:
     schedule: str | None
     range: str | None
     window: Window | None
+    error: str | None = None
+    """Why its custom attributes could not be evaluated."""
     fact: Literal["created"] = "created"
 
 
@@ -116,6 +118,8 @@ class WaitBegan:
     filter: dict[str, Any] = field(default_factory=dict)
     until: float | None = None
     deadline: float | None = None
+    held_until: float | None = None
+    """The deadline has passed, but the log has events from before it that are yet to be matched."""
     fact: Literal["wait_began"] = "wait_began"
 
 
@@ -179,6 +183,13 @@ class HoldsReleased:
 
 
 @dataclass
+class Published:
+    type: str
+    id: str
+    fact: Literal["published"] = "published"
+
+
+@dataclass
 class Stopping:
     """No further step of the workflow begins. Once none is running, the `finally` steps do."""
 
@@ -228,6 +239,7 @@ WorkItemFact = Annotated[
     | BranchEnded
     | HoldsPlaced
     | HoldsReleased
+    | Published
     | Stopping
     | FinallyBegan
     | FinallyStopped

@@ -31,7 +31,9 @@ class EventWait(Inputs):
 
 class Pause(Inputs):
     length: Span | None = Field(None, alias="for", description="How long.")
-    until: str | None = Field(None, description="A date and time; local to the workflow's zone without an offset.")
+    until: str | None = Field(
+        None, description="A date and time, or the next such time of day; local without an offset."
+    )
     only_during: Ranges = Field([], description="Then on, until inside one of these timetables or ranges.")
     not_during: Ranges = Field([], description="Then on, until outside all of these.")
 
@@ -109,6 +111,12 @@ class Written(Outputs):
 class Ending(Inputs):
     outcome: Annotated[Literal["completed", "failed"], AnyCase] = Field("completed", description="How it ends.")
     reason: str | None = Field(None, description="Why.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _reads_synonyms(cls, given: dict[str, Any]) -> dict[str, Any]:
+        synonyms = {"status": "outcome", "state": "outcome", "message": "reason"}
+        return {key if synonyms.get(key) in given else synonyms.get(key, key): value for key, value in given.items()}
 
 
 ACTIVITIES: tuple[Activity, ...] = tuple(

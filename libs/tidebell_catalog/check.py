@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from schedule_core import END, START, Problem, Schedule, did_you_mean
-from tidebell_catalog import filters
 from tidebell_catalog.catalog import View
 from tidebell_catalog.problems import SINGULAR, Path, noting, refusal, refuse_any, unknown
 from tidebell_catalog.references import Reference, mentions, ranges_in, steps_in
 from tidebell_catalog.steps import event_fields, misreads, templates_of
 from tidebell_catalog.templates import Template, is_literal
 from tidebell_catalog.triggers import filter_body, triggers_of
-from tidebell_catalog.workflows import Workflow
+from tidebell_catalog.workflows import Workflow, wait_filter
 from tidebell_contracts import events
 from tidebell_contracts.applies import KINDS, Kind
 from tidebell_contracts.definitions import event_type
@@ -110,10 +109,10 @@ def _filter_problems(view: View, body: Body, path: Path) -> Iterator[Problem]:
         yield Problem((*path, "type"), f"Tidebell raises no {body['type']!r}.{hint}")
     if body["type"] != events.SCHEDULED:
         return
-    wanted = filters.parse(body)
+    wanted = wait_filter(body)
     names = [name for _, name in wanted.named("schedule_name") if view.entry("schedules", name)]
     for attribute in ("event_type", "time_range_name"):
-        for where, value in wanted.named(attribute):
+        for where, value in (found for found in wanted.named(attribute) if is_literal(found[1])):
             asked = (value, None) if attribute == "event_type" else (None, value)
             faults = [unsatisfiable(view.intended(name), name, *asked) for name in names]
             if faults and all(faults) and faults[0]:
@@ -161,6 +160,8 @@ def _step_problems(view: View, step: Body, path: Path) -> list[Problem]:
         with noting(problems, *where):
             view.timetables.check_refs([named])
     inputs = {key: str(v) for key, v in (step.get("with") or {}).items() if v is not None and is_literal(v)}
+    if step.get("do") == "wait_for_event" and "type" in inputs:
+        problems += _filter_problems(view, step["with"] | {"type": inputs["type"]}, (*path, "with"))
     if step.get("do") == "wait_for_scheduled_event" and (name := inputs.get("schedule_name")):
         kind = event_type(inputs["event_type"]) if "event_type" in inputs else None
         if fault := unsatisfiable(view.intended(name), name, kind, inputs.get("time_range_name")):

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
+from itertools import accumulate
 from typing import Any, Protocol
 
 import orjson
@@ -20,6 +21,8 @@ MAX_GROWTH_BYTES = 256 * 1024 * 1024
 STRING = r"""(?:\"\"\".*?\"\"\"|'''.*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _STRINGS = re.compile(STRING, re.DOTALL)
 _NAMES = re.compile(r"(?<![\w.])[A-Za-z_]\w*(?:\.[A-Za-z_]\w*\b(?!\s*\())*")
+_INDEX = re.compile(r"""\[\s*(['"])([\w -]+)\1\s*\]""")
+_STRETCHING = re.compile(r"\.\s*(replace|join|format)\s*\(")
 _MACROS = re.compile(r"\.\s*(map|filter|all|exists|exists_one)\s*\(\s*(\w+)")
 
 
@@ -34,8 +37,10 @@ class Scope(Protocol):
 @cache
 def _environment() -> Any:
     from cel_expr_python import cel
+    from cel_expr_python.ext import ext_strings
 
-    return cel.NewEnv(variables=dict.fromkeys(VARIABLES, cel.Type.DYN) | {"now": cel.Type.TIMESTAMP})
+    variables = dict.fromkeys(VARIABLES, cel.Type.DYN) | {"now": cel.Type.TIMESTAMP}
+    return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings()])
 
 
 class Expression:
@@ -43,10 +48,13 @@ class Expression:
         if len(source) > MAX_LENGTH:
             raise ExpressionError(f"the expression has {len(source):,} characters, and the limit is {MAX_LENGTH:,}")
         self.source = source
-        code = _STRINGS.sub("''", source)
+        # Strings are blanked, keeping their length; `steps['a']` reads what `steps.a` does.
+        code = _STRINGS.sub(lambda found: "'" * len(found[0]), source)
         macros = list(_MACROS.finditer(code))
         bound = {macro[2] for macro in macros}
-        names = [(found.start(), tuple(found[0].split("."))) for found in _NAMES.finditer(code)]
+        names = [
+            (found.start(), (*found[0].split("."), *_indexed(source, found.end()))) for found in _NAMES.finditer(code)
+        ]
         self.reads = [path for _, path in names if path[0] in VARIABLES]
         """Such as `("steps", "find", "computers")`."""
         self.bound = bound
@@ -54,9 +62,14 @@ class Expression:
         self._path = self.reads[0] if len(self.reads) == 1 and ".".join(self.reads[0]) == source else None
         self._program = None if self._path else _compiled(source)
         self._loops = len(macros)
-        self._reads_in_loops = [p for at, p in names if macros and at > macros[0].start() and p[0] in VARIABLES]
+        spans = [range(macro.start(), _closing(code, macro.end())) for macro in macros]
+        building = [
+            span for span, m in zip(spans, macros, strict=True) if m[1] == "map" or "+" in code[span.start : span.stop]
+        ]
+        self._reads_in_loops = [p for at, p in names if p[0] in VARIABLES and any(at in span for span in building)]
         uses = Counter(path[0] for _, path in names)
         self._copies = math.prod(max(1, uses[macro[2]] - 1) for macro in macros if macro[1] == "map")
+        self._copies *= _stretch(code, source)
 
     def evaluate(self, scope: Scope) -> Any:
         if self._path is None:
@@ -89,14 +102,37 @@ class Expression:
         if self._loops:
             rounds = min(MAX_ITERATIONS, (text.count(b",") + self.source.count(",") + 1) ** self._loops)
             each = sum(len(orjson.dumps(_only(data, [path]))) for path in self._reads_in_loops)
-            size = (size + rounds * each) * self._copies
-        if size > MAX_GROWTH_BYTES:
+            size += rounds * each
+        if size * self._copies > MAX_GROWTH_BYTES:
             raise ExpressionError(f"{self.source[:200]}: its value could grow past {MAX_GROWTH_BYTES >> 20} MiB")
 
 
 @lru_cache(maxsize=4096)
 def expression(source: str) -> Expression:
     return Expression(source.strip())
+
+
+def _indexed(source: str, at: int) -> list[str]:
+    return [found[2]] if (found := _INDEX.match(source, at)) else []
+
+
+def _closing(code: str, start: int) -> int:
+    depths = accumulate(({"(": 1, ")": -1}.get(character, 0) for character in code[start:]), initial=1)
+    return next((start + at for at, depth in enumerate(depths) if depth == 0), len(code))
+
+
+def _stretch(code: str, source: str) -> int:
+    """How many times longer the string functions can make their text."""
+    factor = 1
+    for call in _STRETCHING.finditer(code):
+        arguments = code[call.end() : _closing(code, call.end()) - 1]
+        if call[1] == "format" or re.search(r"[^\s,'\d]", arguments):
+            advice = (
+                "write the text around ${{ }} instead" if call[1] == "format" else "its arguments must be written out"
+            )
+            raise ExpressionError(f"{call[1]} in {source[:200]!r} could give a value of any size; {advice}")
+        factor *= max(1, len(arguments.split(",")[call[1] == "replace" and "," in arguments].strip()) - 1)
+    return factor
 
 
 def _compiled(source: str) -> Any:

@@ -44,7 +44,7 @@ class Clause:
             case "contains", list():
                 return any(_same(element, operand) for element in value)
             case "contains", str():
-                return isinstance(operand, str) and operand in value
+                return _kind(operand) in (str, float) and str(operand) in value
             case "starts_with", str():
                 return value.startswith(operand)
             case "ends_with", str():
@@ -61,6 +61,9 @@ class Clause:
 
     def verdict(self, known: Mapping[str, Any]) -> bool | None:
         return self.passes(known) if self.attribute in known else None
+
+    def equalities(self) -> dict[str, Any]:
+        return {self.attribute: self.operand} if self.operator == "equals" else {}
 
     def dump(self) -> dict[str, Any]:
         return {self.attribute: {self.operator: self.operand}}
@@ -93,6 +96,16 @@ class Group:
         if self.kind in within:
             for member in self.members:
                 yield from member.clauses(within) if isinstance(member, Group) else [member]
+
+    def equalities(self) -> dict[str, Any]:
+        """The values that every event that passes has."""
+        each = [member.equalities() for member in self.members if self.kind != "none"]
+        found = {attribute: value for equal in each for attribute, value in equal.items()}
+        return (
+            found
+            if self.kind == "all"
+            else {k: v for k, v in found.items() if all(e.get(k, ABSENT) == v for e in each)}
+        )
 
     def named(self, attribute: str) -> list[tuple[Path, Any]]:
         """The values that the filter asks the attribute to have, under `equals` or `in`."""

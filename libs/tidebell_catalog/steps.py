@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, get_type_hints
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 import tidebell_activities
 from schedule_core import Problem, parse_instant
@@ -13,7 +13,7 @@ from tidebell_catalog import filters
 from tidebell_catalog.problems import Path, explained, fields_of, noting, refuse_any, unknown
 from tidebell_catalog.templates import Template, is_literal
 from tidebell_catalog.triggers import typed
-from tidebell_catalog.workflows import Step, Workflow
+from tidebell_catalog.workflows import Step, Workflow, pause_end
 from tidebell_contracts import events
 from tidebell_contracts.definitions import event_type
 
@@ -105,8 +105,8 @@ def _wrong_inputs(step: Step, workflow: Workflow) -> list[Problem]:
     with noting(problems, *step.path, "with"):
         refuse_any(_invalid(step.activity, inputs))
     readers = {
-        ("pause", "until"): lambda text: parse_instant(str(text), workflow.zone),
-        ("check_time", "time"): lambda text: parse_instant(str(text), workflow.zone),
+        ("pause", "until"): lambda text: pause_end(str(text), workflow.zone, 0),
+        ("check_time", "time"): lambda text: text == "now" or parse_instant(str(text), workflow.zone),
         ("wait_for_scheduled_event", "event_type"): event_type,
     }
     for key, value in inputs.items():
@@ -133,8 +133,17 @@ def _invalid(activity: Activity, inputs: dict[str, Any]) -> list[Problem]:
 def _wrong_outputs(template: Template, path: Path, workflow: Workflow) -> Iterator[Problem]:
     for where, expression in template.expressions:
         for read in expression.reads:
-            if read[0] == "steps" and len(read) > 2 and (step := workflow.steps.get(read[1])):
-                outputs: type[BaseModel] | None = step.activity.outputs if step.activity else None
-                names = ["results", "failed"] if step.block else list(fields_of(outputs)) if outputs else None
-                if names is not None and read[2] not in (*names, "error"):
-                    yield Problem((*path, *where), unknown(f"output of {step.id} called", read[2], [*names, "error"]))
+            if read[0] != "steps" or len(read) < 2 or not (step := workflow.steps.get(read[1])):
+                continue
+            if len(step.path) > 2 and path[: len(step.path) - 1] != step.path[:-1]:
+                yield Problem((*path, *where), f"{step.id} is within a for_each, whose `results` has its outputs")
+            elif len(read) > 2 and (names := _outputs_of(step)) is not None and read[2] not in (*names, "error"):
+                yield Problem((*path, *where), unknown(f"output of {step.id} called", read[2], [*names, "error"]))
+
+
+def _outputs_of(step: Step) -> list[str] | None:
+    if step.block:
+        return ["results", "failed"]
+    if step.spec.do == "wait_for_scheduled_event":
+        return event_fields([events.SCHEDULED])
+    return list(fields_of(step.activity.outputs)) if step.activity and step.activity.outputs else None

@@ -32,7 +32,10 @@ class Template:
     @classmethod
     def bare(cls, value: Any) -> "Template":
         """For `if` and `for_each`, where a string can only be an expression and may go without its braces."""
-        return cls("${{" + value + " }}" if isinstance(value, str) and is_literal(value) else value)
+        template = cls("${{" + value + " }}" if isinstance(value, str) and is_literal(value) else value)
+        if isinstance(value, str) and not is_literal(value) and len(_pieces(value.strip())) > 1:
+            raise ExpressionError("this would be text; write all of it within one ${{ }}")
+        return template
 
     def holds(self, scope: Scope) -> bool:
         result = self.render(scope)

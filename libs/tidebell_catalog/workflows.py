@@ -3,9 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import tidebell_activities
-from schedule_core import Duration, Problem, parse_duration, time_zone
+from schedule_core import (
+    NO_RANGE,
+    Duration,
+    Problem,
+    Schedule,
+    Timetables,
+    normalize_schedule,
+    parse_duration,
+    parse_instant,
+    time_zone,
+)
 from tidebell_activities import Activity
 from tidebell_catalog import filters
 from tidebell_catalog.problems import Path, noting, refuse_any
@@ -70,15 +81,13 @@ class Workflow:
 
     def _step(self, spec: definitions.Step, path: Path, loop: Step | None) -> Step:
         step = Step(spec.id or self._spare_id(spec.do or "each"), path, spec, on_error=spec.on_error)
-        if step.id in self.steps or step.id in ("fail", "continue"):
+        if step.id in self.steps:
             self._problems.append(Problem((*path, "id"), f"the id {step.id!r} is already in use"))
         self.steps[step.id] = step
         step.retry = spec.retry or (loop.retry if loop else None)
         step.repeatable = loop.repeatable if loop and spec.repeatable is None else spec.repeatable
         step.timeout = parse_duration(spec.timeout) if spec.timeout else loop.timeout if loop else None
-        step.guards = [spec.start_only] if spec.start_only else []
-        if loop and path[-1] == 0:
-            step.guards += loop.guards
+        step.guards = [*([spec.start_only] if spec.start_only else []), *(loop.guards if loop else [])]
         with noting(self._problems, *path, "if"):
             step.condition = None if spec.condition is None else Template.bare(spec.condition)
         for index, connector in enumerate(spec.next):
@@ -91,6 +100,12 @@ class Workflow:
             step.block = self._block(spec.steps, (*path, "steps"), step)
         else:
             each = replace(step, id=f"{step.id}[]", condition=None, connectors=[], on_error="fail")
+            if (
+                not loop
+                and step.condition
+                and any(r[0] == "item" for _, e in step.condition.expressions for r in e.reads)
+            ):
+                each.condition, step.condition = step.condition, None
             self.steps[each.id] = self._with_activity(each)
             step.block = [each]
         with noting(self._problems, *path, "for_each"):
@@ -104,8 +119,7 @@ class Workflow:
         with noting(self._problems, *step.path, "with"):
             if step.spec.do == "wait_for_event":
                 wanted = wait_filter(inputs)
-                equal = {clause.attribute for clause in wanted.clauses(("all",)) if clause.operator == "equals"}
-                step.correlated = tuple(sorted(equal))
+                step.correlated = tuple(sorted(wanted.equalities()))
                 self.shapes.add((kind if is_literal(kind := inputs.get("type")) else None, step.correlated))
                 inputs = {key: value for key, value in inputs.items() if key not in filters.GROUPS} | wanted.dump()
             step.inputs = Template(inputs, marked=external)
@@ -116,6 +130,18 @@ class Workflow:
         name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         return name
+
+
+def pause_end(text: str, zone: ZoneInfo, now: float) -> float:
+    """A date and time, or a time of day alone for the next such."""
+    try:
+        return parse_instant(text, zone)
+    except ValueError as error:
+        try:
+            daily = Schedule(normalize_schedule({"daily": {}, "at": text}, zone.key), Timetables({}))
+        except ValueError:
+            raise error from None
+    return next(daily.occurrences(NO_RANGE, now)).time
 
 
 def wait_filter(inputs: dict[str, Any]) -> filters.Group:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 import structlog
 
-from tidebell_contracts import envelope
+from tidebell_contracts import envelope, topics
 from tidebell_contracts.commands import Command, Request, command_in
 from tidebell_contracts.history import Answered
 from tidebell_runtime.clock import Clock
@@ -15,7 +16,7 @@ from tidebell_runtime.log import Log, Record, Unreachable
 from tidebell_runtime.messages import dead_letter
 from tidebell_runtime.partitions import is_full, read_up_to
 from tidebell_runtime.store import Store, Unavailable
-from tidebell_runtime.turn import HEARTBEAT_SECONDS, Turn
+from tidebell_runtime.turn import HEARTBEAT_SECONDS, Turn, matcher_positions
 
 logger = structlog.get_logger()
 
@@ -48,6 +49,8 @@ class Service:
         self.due = math.inf
         self._wake = wake
         self._inbox = self.log.follow(self.READS, self.want)
+        # A feed from Kafka would fetch every event; one from a table costs nothing until it is asked.
+        self._events = None if self.store.shared else self.log.follow(topics.EVENTS, lambda: None)
         self._applies = self.definitions.follow(self.want)
         self._reading_backlog_until: float | None = self.clock()
         if self.HISTORY:
@@ -110,6 +113,18 @@ class Service:
             turn.messages += [dead_letter(record, turn.fault, self.SOURCE, turn.now) for record in records]
             return []
         return records
+
+    def matched_until(self, turn: Turn) -> float:
+        """When the log took the oldest event that the matcher has yet to read."""
+        positions = matcher_positions(self.log, turn.transaction)
+        if not self.log.lag(topics.EVENTS, positions):
+            return math.inf
+        unread = (
+            self._events.take(turn.transaction, positions, 1)
+            if self._events
+            else self.log.read(topics.EVENTS, positions)
+        )
+        return min((record.time for record in islice(unread, self.BATCH)), default=math.inf)
 
     def commands(self, turn: Turn, records: list[Record]) -> list[tuple[str, Command]]:
         """With their ids, leaving out the unreadable ones and the requests that were answered before."""

@@ -11,7 +11,7 @@ from tidebell_contracts.history import Answered
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime import tables
 from tidebell_runtime.clock import Clock
-from tidebell_runtime.log import Message
+from tidebell_runtime.log import Log, Message, Positions
 from tidebell_runtime.store import Row, Transaction
 
 RECORD_BYTES = 2 * 1024 * 1024
@@ -28,7 +28,7 @@ class Turn:
         [(sequence, catalog, positions, taken_at)] = transaction.run(sql + " FOR UPDATE" * shared, service)
         self.sequence: int = sequence
         self.catalog: int = catalog
-        self.positions = {int(partition): offset for partition, offset in orjson.loads(positions).items()}
+        self.positions = positions_in(positions)
         self.now = clock()
         self.horizon = self.now
         """How far the commands have been read, by the log's clock. Earlier than now while there is a backlog."""
@@ -67,6 +67,16 @@ class Turn:
         if state != self._found:
             sql = "UPDATE turns SET sequence = ?, catalog = ?, positions = ?, taken_at = ? WHERE service = ?"
             self.transaction.run(sql, *state, self.now, self.service)
+
+
+def positions_in(text: str) -> dict[int, int]:
+    return {int(partition): offset for partition, offset in orjson.loads(text).items()}
+
+
+def matcher_positions(log: Log, transaction: Transaction) -> Positions:
+    return log.matcher_positions() or positions_in(
+        transaction.one("SELECT positions FROM turns WHERE service = 'matcher'")
+    )
 
 
 def answer_row(service: str, at: float, subject: str, answer: Answered) -> Row:

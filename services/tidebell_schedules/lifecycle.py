@@ -38,7 +38,7 @@ def follow_waits(raising: Raising, command: Await) -> None:
     if command.sequence <= status.awaited_as_of:
         return
     active = bool(raising.body) and (command.awaited or raising.catalog.at(raising.version).active(raising.state.name))
-    at = min(max(command.since, status.since), raising.now) if command.awaited else raising.now
+    at = min(max(command.since, status.since), raising.now)
     new = replace(status, active=active, awaited=command.awaited, awaited_as_of=command.sequence)
     _become(raising, new, ["awaited" if command.awaited else "released"], at)
 
@@ -57,6 +57,7 @@ def _become(raising: Raising, new: Status, changes: list[Change], at: float) -> 
     for lane in lanes:
         raising.raise_due(lane, at, ending=changes[0] if changes else "changed")
     raising.record(StatusChanged(changes, at, new))
+    raising.reawakened |= new.awaited and "enabled" in changes
     reopened = set()
     for window in list(state.owed.values()):
         lane, held = Lane(window.timetable, window.range), not new.enabled and not window.manual

@@ -51,6 +51,8 @@ class Raising:
         self.now = now
         self.facts: list[ScheduleFact] = []
         self.announcements: list[Announcement] = []
+        self.reawakened = False
+        """It was enabled while work items wait on it."""
 
     def record(self, fact: ScheduleFact) -> None:
         self.state.apply(fact)

@@ -1,5 +1,6 @@
 """Decides what people ask of a schedule: run now, enable, disable, backfill, and skip, extend or close a window."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
@@ -24,12 +25,16 @@ class Refused(Exception):
     pass
 
 
+class Misnamed(Refused):
+    pass
+
+
 def decide(raising: Raising, command_id: str, command: commands.ScheduleCommand, raised: Collection[str]) -> Result:
     """`raised` has the ids of the events raised in the stretch that a backfill names."""
     if isinstance(command, commands.MoveEnd):
         return _move_end(raising, command_id, command)
     if (schedule := raising.schedule) is None:
-        raise Refused(unknown("schedule", command.schedule, raising.catalog.latest.names("schedules")))
+        raise Misnamed(unknown("schedule", command.schedule, raising.catalog.latest.names("schedules")))
     match command:
         case commands.RunNow():
             return _run_now(raising, schedule, command_id, command)
@@ -46,17 +51,17 @@ def _lanes(schedule: Schedule, name: str, range_name: str | None, *, only_one: b
     lanes = schedule.lanes()
     chosen = [lane for lane in lanes if range_name in (None, lane.range)]
     if not chosen:
-        raise Refused(unknown(f"time range in {name!r} called", range_name or "", (lane.range for lane in lanes)))
+        raise Misnamed(unknown(f"time range in {name!r} called", range_name or "", (lane.range for lane in lanes)))
     if only_one and range_name is None and len(chosen) > 1:
         some = ", ".join(repr(lane.range) for lane in chosen[:5]) + ", …" * (len(chosen) > 5)
-        raise Refused(f"{name!r} has {len(chosen):,} time ranges; name one with --range: {some}")
+        raise Misnamed(f"{name!r} has {len(chosen):,} time ranges; name one with --range: {some}")
     return chosen
 
 
 def _run_now(raising: Raising, schedule: Schedule, command_id: str, command: commands.RunNow) -> Result:
     view, now = raising.catalog.at(raising.version), raising.now
     if command.workflow and not view.entry("workflows", command.workflow):
-        raise Refused(unknown("workflow", command.workflow, view.names("workflows")))
+        raise Misnamed(unknown("workflow", command.workflow, view.names("workflows")))
     lane, key = _lanes(schedule, command.schedule, command.range, only_one=True)[0], derive("manual", command_id)
     marks, kind = Marks(manual=True, workflow=command.workflow), schedule.event_types[0]
     result = {"event_id": event_id(key, START if START in schedule.event_types else kind)}
@@ -100,9 +105,8 @@ def unraised(
 def _backfill(raising: Raising, schedule: Schedule, command: commands.Backfill, raised: Collection[str]) -> Result:
     found = unraised(raising, schedule, command, raised)
     for lane, occurrence in found:
-        if raising.key(lane, occurrence) in raising.state.owed and START in schedule.event_types:
-            # An end that a person moved stays where it is.
-            occurrence = occurrence._replace(end=int(raising.state.owed[raising.key(lane, occurrence)].end))
+        if owed := raising.state.owed.get(raising.key(lane, occurrence)):
+            occurrence = occurrence._replace(end=math.ceil(owed.end))  # An end that a person moved stays where it is.
         raising.raise_occurrence(schedule, lane, occurrence, Marks(backfill=True))
     return f"Raised {len(found):,} occurrence{'s' * (len(found) != 1)} of {command.schedule}.", {"count": len(found)}
 

@@ -9,10 +9,11 @@ from schedule_core import Lane
 from tidebell_catalog.catalog import affected_schedules
 from tidebell_contracts import commands, events, history, topics
 from tidebell_contracts.envelope import encode
+from tidebell_contracts.ids import derive
 from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, EndSettled
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.log import Message
-from tidebell_runtime.messages import dead_letter
+from tidebell_runtime.messages import command_message, dead_letter
 from tidebell_runtime.partitions import SCHEDULED_KEY
 from tidebell_runtime.service import Duty, Runtime, Service, answer
 from tidebell_runtime.turn import Turn
@@ -109,7 +110,9 @@ class ScheduleService(Service):
         try:
             message, result = requests.decide(raising, command_id, command, {fact.event_id for fact in raised})
         except requests.Refused as refusal:
-            turn.answer(name, answer(command_id, command, False, str(refusal)))
+            turn.answer(
+                name, answer(command_id, command, False, str(refusal), bad_input=isinstance(refusal, requests.Misnamed))
+            )
         else:
             self._commit(turn, [raising])
             turn.answer(name, answer(command_id, command, True, message, **result))
@@ -152,6 +155,9 @@ class ScheduleService(Service):
                 facts = raising.facts[at : at + 1000]
                 records.append((raising.state.name, turn.record(raising.state.name, facts)[0][0], facts))
             announcements += raising.announcements
+            if raising.reawakened:
+                news, news_id = commands.LookAgain(schedule=raising.state.name), derive("enabled", str(turn.sequence))
+                turn.messages.append(command_message(news, news_id, self.SOURCE, news.schedule, turn.now))
         if records:
             ledger.write(turn.transaction, records)
         if announcements:

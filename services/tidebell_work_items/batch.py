@@ -1,5 +1,6 @@
 """All the work items of one turn: lets them and their events and claims find each other, then writes them at once."""
 
+import math
 from collections.abc import Iterable
 
 from tidebell_contracts import commands, events, topics
@@ -10,9 +11,9 @@ from tidebell_runtime.log import Message
 from tidebell_runtime.messages import command_message
 from tidebell_runtime.turn import Turn
 from tidebell_work_items import kept_events, ledger
-from tidebell_work_items.core import admission, interpreter, keys, waits
+from tidebell_work_items.core import admission, interpreter, keys, waking
 from tidebell_work_items.core.run import Run, Surroundings
-from tidebell_work_items.core.waits import Arrival
+from tidebell_work_items.core.waking import Arrival
 from tidebell_work_items.ledger import Ledger, Stored
 
 WAKES_AT_ONCE = 2000
@@ -53,6 +54,8 @@ class Batch:
         if any(command.event["type"] == events.WINDOW_MOVED for command in handled):
             self.around.moved_ends = kept_events.moved_ends(self._transaction)
         self._deliver(arrivals)
+        if missed := [a.command.event["data"] for a in arrivals if a.command.event["type"] == events.MISSED]:
+            ledger.nudge(self._transaction, [keys.EXPECTS + data["schedule_name"] for data in missed])
         starts = {work_item_id(a.uid, start.workflow): (start, a) for a in arrivals for start in a.command.starts}
         # An event is forgotten in time, and its work items outlast it.
         for (known,) in (
@@ -67,12 +70,13 @@ class Batch:
     def look_back(self, runs: list[Run]) -> list[Run]:
         """Offers their waits the events that came before. Gives the runs that were woken."""
         since: dict[str, float] = {}
-        waiting = [(run, wait.key or "", waits.looks_back_to(wait)) for run in runs for _, wait in waits.waiting(run)]
-        for _, key, instant in waiting:
-            since[key] = min(instant, since.get(key, instant))
-        kept, woken = kept_events.under(self._transaction, since), {}
-        for run, key, _ in waiting:
-            if any(waits.offer(run, arrival) for arrival in kept.get(key, ())):
+        waiting = [(run, branch, wait, wait.key or "") for run in runs for branch, wait in waking.waiting(run)]
+        for _, _, wait, key in waiting:
+            since[key] = min(waking.looks_back_to(wait), since.get(key, math.inf))
+        past, woken = kept_events.Past(self._transaction, since), {}
+        for run, branch, wait, key in (each for each in waiting if each[3] in past.uids):
+            unspent = [uid for uid in past.uids[key] if not waking.is_spent(run, wait, uid)]
+            if any(waking.offer(run, branch, wait, arrival) for arrival in past.arrivals(key, unspent)):
                 woken[run.item.number] = run
         for run in runs:
             run.new_wait = False
@@ -129,15 +133,20 @@ class Batch:
         woken: dict[int, Run] = {}
         for arrival in arrivals:
             for number in sorted({number for key in arrival.keys for number in waiters.get(key, ())}):
-                if waits.offer(self.runs[number], arrival):
-                    woken[number] = self.runs[number]
+                run = self.runs[number]
+                for branch, wait in waking.waiting(run):
+                    if waking.offer(run, branch, wait, arrival):
+                        woken[number] = run
         self.advance(woken.values())
 
     def _file(self, runs: list[Run]) -> set[str]:
-        """Gives the claims whose queues changed."""
+        """Gives the claims whose queues changed, or were asked to look again."""
         stored = [self._stored[run.item.number] for run in runs]
         touched = self._ledger.file(self._transaction, stored, self._note_awaited)
-        return {key for key in touched if key.startswith(keys.CLAIM)}
+        queued = [q for run in runs if (q := run.item.queued) and not run.item.began and not run.item.ended]
+        return {key for key in touched if key.startswith(keys.CLAIM)} | {
+            keys.claim(c) for q in queued for c in q.claims
+        }
 
     def _note_awaited(self, touched: set[str]) -> None:
         new = (key for key in touched if key.startswith(keys.AWAITS) and key not in self._awaited_before)
@@ -170,9 +179,9 @@ class Batch:
                     )
 
     def _published(self, run: Run) -> Iterable[Message]:
-        time, version, chain = rfc3339(self._turn.now), self.around.view.version, admission.chain_after(run.item)
-        for kind, event_id, subject, data in run.publications:
-            extensions = {"tidebellcatalog": version, "tidebellchain": chain}
+        time, version = rfc3339(self._turn.now), self.around.view.version
+        for kind, event_id, subject, data, fork in run.publications:
+            extensions = {"tidebellcatalog": version, "tidebellchain": admission.chain_after(run.item, fork=fork)}
             yield Message(
                 topics.EVENTS, subject, encode(kind, event_id, events.WORK_ITEMS, subject, time, data, **extensions)
             )

@@ -1,11 +1,12 @@
 """The events that the service has taken in: kept to know a repeat, and for waits that begin after them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 
 import orjson
 from pydantic import TypeAdapter
 
+from schedule_core import END
 from tidebell_catalog.catalog import Catalog
 from tidebell_contracts import events
 from tidebell_contracts.commands import HandleEvent
@@ -14,9 +15,10 @@ from tidebell_contracts.times import instant_of
 from tidebell_runtime.store import Row, Transaction
 from tidebell_work_items import tables
 from tidebell_work_items.core import keys
-from tidebell_work_items.core.waits import Arrival
+from tidebell_work_items.core.waking import Arrival, window_opened
 
 COMMAND = TypeAdapter(HandleEvent)
+OPEN_WINDOWS_LOOKED_FOR = 5000
 
 
 def keep(transaction: Transaction, commands: Iterable[HandleEvent], catalog: Catalog) -> list[Arrival]:
@@ -36,19 +38,48 @@ def keep(transaction: Transaction, commands: Iterable[HandleEvent], catalog: Cat
     return arrivals
 
 
-def under(transaction: Transaction, since_by_key: Mapping[str, float]) -> dict[str, list[Arrival]]:
+class Past:
     """For each key, the events that the log took from that key's instant on, in the log's order."""
-    # Keys that look back about as far share a query, so that one old wait doesn't make a busy key read its past.
-    by_hour: dict[float, list[str]] = {}
-    for key, since in since_by_key.items():
-        by_hour.setdefault(since // 3600 * 3600, []).append(key)
-    sql = """SELECT k.key, e.uid, e.command FROM event_keys k JOIN events e ON e.number = k.number
-             WHERE k.key IN (*) AND k.logged_at >= ? ORDER BY k.key, k.logged_at, k.number"""
-    found: dict[str, list[Arrival]] = {}
-    for group in by_hour.values():
-        for key, uid, command in transaction.run(sql, group, min(since_by_key[key] for key in group)):
-            found.setdefault(key, []).append(Arrival(uid, COMMAND.validate_json(command), {key}))
-    return found
+
+    def __init__(self, transaction: Transaction, since_by_key: Mapping[str, float]) -> None:
+        self._transaction = transaction
+        self._commands: dict[str, HandleEvent] = {}
+        self.uids: dict[str, list[str]] = {}
+        # Keys that look back about as far share a query, so that one old wait doesn't make a busy key read its past.
+        by_hour: dict[float, list[str]] = {}
+        for key, since in since_by_key.items():
+            by_hour.setdefault(since // 3600, []).append(key)
+        sql = """SELECT k.key, e.uid FROM event_keys k JOIN events e ON e.number = k.number
+                 WHERE k.key IN (*) AND k.logged_at >= ? ORDER BY k.key, k.logged_at, k.number"""
+        for group in by_hour.values():
+            for key, uid in transaction.run(sql, group, min(since_by_key[key] for key in group)):
+                self.uids.setdefault(key, []).append(uid)
+        self._read([uids[0] for uids in self.uids.values()])
+
+    def arrivals(self, key: str, uids: list[str]) -> Iterator[Arrival]:
+        """Read in growing pages, since the first is usually the one."""
+        for index, uid in enumerate(uids):
+            if uid not in self._commands:
+                self._read(uids[index : 2 * index + 1])
+            yield Arrival(uid, self._commands[uid], {key})
+
+    def _read(self, uids: list[str]) -> None:
+        rows = self._transaction.run("SELECT uid, command FROM events WHERE uid IN (*)", uids) if uids else []
+        self._commands |= {uid: COMMAND.validate_json(command) for uid, command in rows}
+
+
+def owes_an_end(transaction: Transaction, catalog: Catalog, schedule: str, range_name: str | None) -> bool:
+    where = "schedule = ?" + " AND time_range = ?" * bool(range_name)
+    sql = f"SELECT command FROM events WHERE {where} ORDER BY number DESC LIMIT ?"
+    ended = set()
+    for (text,) in transaction.run(sql, *filter(None, (schedule, range_name)), OPEN_WINDOWS_LOOKED_FOR):
+        command = COMMAND.validate_json(text)
+        data, window = command.event["data"], window_opened(command, catalog)
+        if window and window.closes and not data["manual"] and window.id not in ended:
+            return True
+        if data.get("event_type") == END:
+            ended.add(data.get("window_id"))
+    return False
 
 
 def moved_ends(transaction: Transaction) -> Callable[[], dict[str, float]]:

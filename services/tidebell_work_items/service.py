@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from tidebell_activities.alertmanager import Alertmanager
 from tidebell_catalog.catalog import affected_schedules
@@ -85,6 +85,8 @@ class WorkItemService(Service):
             name,
             Slots(limit, runner.by_workflow()),
             kept_events.moved_ends(turn.transaction),
+            cache(partial(kept_events.owes_an_end, turn.transaction, self.catalog)),
+            cache(partial(self.matched_until, turn)),
             self._settings.keep_events_seconds,
             self._silences.activity if self._silences else None,
         )
@@ -184,7 +186,11 @@ class WorkItemService(Service):
         self._batch.around.view = self.catalog.latest
         if handled := [command for _, command in found if isinstance(command, commands.HandleEvent)]:
             self._batch.handle(handled)
+            if turn.horizon < turn.now:  # A matcher that is catching up sends old events in new commands.
+                turn.horizon = min(turn.horizon, min(command.logged_at for command in handled))
         for command_id, command in found:
+            if isinstance(command, commands.LookAgain):
+                ledger.nudge(turn.transaction, [keys.EXPECTS + command.schedule])
             if isinstance(command, commands.WorkItemCommand):
                 turn.answer(command.work_item, self._answer(turn, command_id, command))
         return len(records) == limit
@@ -209,14 +215,16 @@ class WorkItemService(Service):
         return answer(command_id, command, True, message)
 
     def _follow_applies(self, turn: Turn, limit: int) -> bool:
-        """Has the waits on a schedule that was deleted, or that may have lost a range, look at it again."""
+        """Has the waits that an apply may have moved or made hopeless look again."""
         if turn.catalog == self._batch.around.view.version or turn.horizon < turn.now:
             return False
+        entries = self.catalog.applies[turn.catalog].apply.entries
         if (expected := ledger.keys_in_use(turn.transaction, keys.EXPECTS)) and not turn.fault:
-            before, after = self.catalog.at(turn.catalog), self.catalog.at(turn.catalog + 1)
-            edited, _ = affected_schedules(before, after, self.catalog.applies[turn.catalog].apply.entries)
+            edited, _ = affected_schedules(self.catalog.at(turn.catalog), self.catalog.at(turn.catalog + 1), entries)
             ledger.nudge(turn.transaction, [key for key in expected if key.removeprefix(keys.EXPECTS) in edited])
-        turn.catalog = turn.catalog + 1 if expected else self._batch.around.view.version
+        if any(entry.kind == "timetables" for entry in entries):
+            ledger.nudge(turn.transaction, [keys.CALENDAR])
+        turn.catalog += 1
         return True
 
     def _take_nudges(self, turn: Turn, limit: int) -> bool:
@@ -225,7 +233,7 @@ class WorkItemService(Service):
             runs = self._batch.load(numbers)
             self._batch.look_back([] if turn.fault else runs)
             for run in runs:
-                waits.fail_the_hopeless(run)
+                waits.look_again(run)
             self._advance(turn, runs)
         return len(numbers) == limit
 

@@ -7,7 +7,7 @@ from tidebell_contracts.events import SCHEDULED
 from tidebell_runtime.store import Row, Transaction
 from tidebell_work_items import kept_events, tables
 from tidebell_work_items.core import keys
-from tidebell_work_items.core.waits import CLOCK_SLACK_SECONDS
+from tidebell_work_items.core.waking import CLOCK_SLACK_SECONDS
 
 _LIVE = ["queued", "running", "waiting"]
 

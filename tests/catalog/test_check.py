@@ -39,7 +39,7 @@ def run(tmp_path, monkeypatch):
         ("named_event: Start of Server", "named_event: Start Server", "Did you mean 'Start of Server Maintenance'?"),
         ("named_event: Start of Server Maintenance", "schedule: Server Maintenance", "raises both starts and ends"),
         ("display_name:", "displayname:", "Did you mean 'display_name'?"),
-        ("type: string", "type: text", "'string'"),
+        ("type: string", "type: words", "'string'"),
         ("event.time_range_name", "event.time_range", "Did you mean 'time_range_"),
         ("event.time_range_name", "steps.find", "steps has no value here"),
         ("[Scheduled Server Maintenance]", "[Scheduled Maintenance]", "Did you mean 'Scheduled Server Maintenance'?"),

@@ -41,7 +41,7 @@ def test_a_manual_window_has_the_ranges_length_and_wakes_only_its_own(system):
 def test_with_several_ranges_one_must_be_named(embedded):
     embedded.apply(WINDOWS)
     result = embedded.cli("run-now", "S")
-    assert (result.exit_code, embedded.events()) == (1, [])
+    assert (result.exit_code, embedded.events()) == (2, [])
     assert "name one with --range: 'A', 'B'" in result.stderr
     result = embedded.cli("run-now", "s")
     assert (result.exit_code, "Did you mean 'S'" in result.stderr) == (2, True)

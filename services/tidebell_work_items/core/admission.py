@@ -11,9 +11,10 @@ from tidebell_contracts.times import rfc3339
 from tidebell_work_items.core.interpreter import end
 from tidebell_work_items.core.run import Run, Scope, Surroundings
 from tidebell_work_items.core.state import WorkItem
-from tidebell_work_items.core.waits import Arrival, window_opened
+from tidebell_work_items.core.waking import Arrival, window_opened
 
 _JUST_AFTER = 0.001
+_FORK = "+"
 
 
 class Refused(Exception):
@@ -36,15 +37,13 @@ def create(item_id: str, number: int, start: commands.Start, arrival: Arrival, a
         data.get("schedule_name"),
         data.get("time_range_name"),
         window_opened(command, around.view.catalog),
+        start.error,
     )
     run = Run(WorkItem(item_id, created, around.now), around)
     run.facts.append(created)
-    links, entry = chain.split(",") if chain else [], around.view.entry("workflows", start.workflow)
-    # These two raise no event of their own, which would only lengthen the chain.
-    if len(links) >= events.MAX_CHAIN:
-        end(run, "skipped", f"{len(links)} work items have already led one to another", tell=False)
-    elif event["type"] in (events.FAILED, events.SKIPPED) and _mark(start.workflow) in links:
-        end(run, "skipped", "the event is about this workflow's own work", tell=False)
+    entry = around.view.entry("workflows", start.workflow)
+    if runaway := _runaway(chain.split(",") if chain else [], start.workflow, event["type"]):
+        end(run, "skipped", runaway, tell=False)  # An event about this would only lengthen the chain.
     elif entry is None or not (entry.production or "tidebellworkflow" in event):
         end(run, "skipped", f"the workflow was {'retired' if entry else 'deleted'} before the start arrived")
     elif start.error:
@@ -54,8 +53,19 @@ def create(item_id: str, number: int, start: commands.Start, arrival: Arrival, a
     return run
 
 
-def chain_after(item: WorkItem) -> str:
-    return ",".join(filter(None, [item.created.cause.chain, _mark(item.created.workflow)]))
+def chain_after(item: WorkItem, *, fork: bool) -> str:
+    return ",".join(filter(None, [item.created.cause.chain, _mark(item.created.workflow) + _FORK * fork]))
+
+
+def _runaway(links: list[str], workflow: str, kind: str) -> str | None:
+    if len(links) >= events.MAX_CHAIN:
+        return f"{len(links)} work items have already led one to another"
+    if not any(link.startswith(_mark(workflow)) for link in links):
+        return None
+    if kind in (events.FAILED, events.SKIPPED):
+        return "the event is about this workflow's own work"
+    # A circle that branches every time round would reach millions of work items within the limit on its length.
+    return "a circle of work items keeps branching" if sum(link.endswith(_FORK) for link in links) > 1 else None
 
 
 def begin(run: Run) -> None:
@@ -66,7 +76,7 @@ def begin(run: Run) -> None:
     run.record(facts.Began(workflow.timeout.after(run.now, workflow.zone) if workflow.timeout else None))
     # A retry must not patch computers that the failure took out of maintenance mode.
     if item.held_at_stop and not item.stopping:
-        run.record(facts.HoldsPlaced(item.id, item.held_at_stop, item.window))
+        run.record(facts.HoldsPlaced(item.id, item.held_at_stop, item.root.window))
     if not item.root.step:
         run.record(facts.StepReached("", workflow.main[0].id))
 
@@ -117,6 +127,8 @@ def retry(run: Run, command: commands.Retry, ticket: int) -> str:
     item, steps = run.item, [step.id for step in run.workflow.main]
     if item.ended is None or (item.ended.state == "completed" and not command.step):
         raise Refused(f"work item {item.id} is {item.state}; only a failed, cancelled or skipped one can be retried")
+    if item.created.error:
+        raise Refused(f"work item {item.id} has no custom attributes to run with: {item.created.error}")
     if command.step and command.step not in steps:
         raise Refused(unknown("top-level step", command.step, steps))
     run.record(facts.Retried(command.step))

@@ -29,7 +29,7 @@ def attempt(run: Run, branch: Branch, step: Step) -> None:
             run.record(facts.StepQueued(branch.path))
         return
     for guard in step.guards:
-        _check(run, guard)
+        _check(run, branch, guard)
     inputs = step.inputs.render(Scope(run, branch))
     recordable(inputs, "its inputs")
     key = derive(run.item.id, branch.visit)
@@ -82,9 +82,9 @@ def _validated(activity: Activity, inputs: dict[str, Any]) -> Any:
         raise StepError("; ".join(map(str, explained(error, inputs, lambda _: [])))) from None
 
 
-def _check(run: Run, guard: StartOnly) -> None:
+def _check(run: Run, branch: Branch, guard: StartOnly) -> None:
     if guard.window_left:
-        if (window := run.item.window) is None:
+        if (window := branch.window) is None:
             raise StepError("not started: start_only asks for time left in a window, and the work item has none")
         left = run.around.end_of(window) - run.now
         if left < parse_duration(guard.window_left).total_seconds:

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from tidebell_contracts.work_item_facts import WaitBegan
+from tidebell_contracts.work_item_facts import WaitBegan, Window
 
 
 class Phase:
@@ -30,9 +30,12 @@ class Branch:
     visits: int = 0
     hops: int = 0
     """Visits since it began or was retried, which is what the loop limit counts."""
+    windows: tuple[Window, ...] = ()
+    """Those whose starts it, or the branch that it came from, received; the newest last."""
     closed_windows: tuple[str, ...] = ()
     step: str = ""
     phase: str = Phase.REACHED
+    reached_at: float = 0.0
     attempts: int = 0
     failures: int = 0
     token: int = 0
@@ -60,6 +63,14 @@ class Branch:
         if self.loop:
             self.loop.reopen()
 
+    def receive(self, window: Window) -> None:
+        others = (it for it in self.windows if (it.schedule, it.range) != (window.schedule, window.range))
+        self.windows = (*others, window)
+
+    @property
+    def window(self) -> Window | None:
+        return self.windows[-1] if self.windows else None
+
     @property
     def visible_outputs(self) -> dict[str, Any]:
         return self.parent.visible_outputs | self.outputs if self.parent else self.outputs
@@ -72,13 +83,15 @@ class Branch:
     @property
     def wake_at(self) -> float | None:
         if self.phase is Phase.WAITING and self.wait:
-            return min((at for at in (self.wait.until, self.wait.deadline) if at is not None), default=None)
+            until, deadline = self.wait.until, self.wait.held_until or self.wait.deadline
+            return deadline if until is None else until if deadline is None else min(until, deadline)
         return self.retry_at if self.phase is Phase.RESTING else 0.0 if self.phase is Phase.REACHED else None
 
 
 class Loop:
     def __init__(self, owner: Branch, elements: list[Any]) -> None:
         self._owner = owner
+        self._windows = owner.windows
         self.elements = elements
         self.pending = deque(range(len(elements)))
         self.running: dict[int, Branch] = {}
@@ -93,12 +106,15 @@ class Loop:
             branch.resume()
         else:
             path = f"{owner.path}/{owner.step}[{index}]".removeprefix("/")
-            branch = Branch(path, owner, owner.final, index, self.elements[index])
+            branch = Branch(path, owner, owner.final, index, self.elements[index], windows=self._windows)
         self.running[index] = branch
         return branch
 
     def end(self, branch: Branch, error: str | None) -> None:
         del self.running[branch.index]
+        for window in branch.windows:
+            if window not in self._windows:
+                self._owner.receive(window)
         self._results[branch.index] = branch.outputs.get(f"{self._owner.step}[]", branch.outputs)
         if error is not None:
             self.errors[branch.index], self._failed[branch.index] = error, branch

@@ -11,7 +11,6 @@ from tidebell_catalog.templates import as_text
 from tidebell_catalog.workflows import Step
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.envelope import MAX_EVENT_BYTES
-from tidebell_contracts.times import rfc3339
 from tidebell_work_items.core import waits
 from tidebell_work_items.core.branches import Branch
 from tidebell_work_items.core.run import Publication, Run, StepError, recordable
@@ -41,23 +40,8 @@ def perform(call: Call, activity: str, inputs: Any) -> None:
         run.record(facts.StepEnded(branch.path, "completed", result))
 
 
-def _pause(call: Call, inputs: given.Pause) -> facts.WaitBegan:
-    run, zone = call.run, call.run.workflow.zone
-    until = inputs.length.after(run.now, zone) if inputs.length else run.now
-    if inputs.until is not None:
-        until = max(parse_instant(inputs.until, zone), run.now)
-    if inputs.only_during or inputs.not_during:
-        passing = run.around.view.timetables.first_passing(until, inputs.only_during, inputs.not_during)
-        if passing is None:
-            raise StepError("no coming instant passes only_during and not_during")
-        until = passing
-    calendar = {"only_during": inputs.only_during, "not_during": inputs.not_during}
-    constraints = {key: named for key, named in calendar.items() if named}
-    return facts.WaitBegan(call.branch.path, "pause", rfc3339(until), filter=constraints, until=until)
-
-
 def _check_time(call: Call, inputs: given.TimeCheck) -> Outputs:
-    at = call.run.now if inputs.time is None else parse_instant(inputs.time, call.run.workflow.zone)
+    at = call.run.now if inputs.time in (None, "now") else parse_instant(str(inputs.time), call.run.workflow.zone)
     names = call.run.around.view.timetables.ranges_at(inputs.ranges, at)
     return {"in_time_range": bool(names), "time_range_names": names}
 
@@ -84,7 +68,7 @@ def _groups(view: View, name: str, seen: set[str]) -> Iterator[dict[str, Any]]:
 
 def place_holds(call: Call, inputs: given.Hold) -> Outputs:
     holder = inputs.holder or call.run.item.id
-    call.run.record(facts.HoldsPlaced(holder, inputs.computers, call.run.item.window))
+    call.run.record(facts.HoldsPlaced(holder, inputs.computers, call.branch.window))
     return {"holder": holder}
 
 
@@ -96,7 +80,10 @@ def _release_holds(call: Call, inputs: given.Release) -> Outputs:
 
 def _publish(call: Call, inputs: given.Publication) -> Outputs:
     recordable([inputs.data], "the event's data", MAX_EVENT_BYTES - ENVELOPE_BYTES)
-    call.run.publications.append(Publication(inputs.type, call.key, inputs.subject or call.run.item.id, inputs.data))
+    item = call.run.item
+    fork = inputs.type in item.published
+    call.run.publications.append(Publication(inputs.type, call.key, inputs.subject or item.id, inputs.data, fork))
+    call.run.record(facts.Published(inputs.type, call.key))
     return {"id": call.key}
 
 
@@ -118,7 +105,7 @@ def _end(call: Call, inputs: given.Ending) -> None:
 _ACTIVITIES: dict[str, Callable[[Call, Any], Outputs | facts.WaitBegan | None]] = {
     "wait_for_scheduled_event": lambda call, inputs: waits.for_scheduled_event(call.run, call.branch, inputs),
     "wait_for_event": lambda call, inputs: waits.for_event(call.run, call.branch, call.step, inputs),
-    "pause": _pause,
+    "pause": lambda call, inputs: waits.for_time(call.run, call.branch, inputs),
     "check_time": _check_time,
     "find_computers": _find_computers,
     "set_maintenance_mode": place_holds,

@@ -8,7 +8,7 @@ from tidebell_contracts import events
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.ids import derive
 from tidebell_contracts.times import rfc3339
-from tidebell_work_items.core import attempts
+from tidebell_work_items.core import attempts, waits
 from tidebell_work_items.core.branches import Branch, Loop, Phase
 from tidebell_work_items.core.run import Publication, Run, Scope, StepError, recordable
 
@@ -28,6 +28,8 @@ def advance(run: Run) -> None:
     _advance(run, item.root)
     if not item.stopping or _is_running(run, final=False):
         return
+    if item.outcome == "completed" and len(item.branches) > 1 and (error := _left_behind(run)):
+        run.record(facts.Stopping("failed", error))
     if run.workflow.final and not item.finally_stopped:
         if "finally" not in item.branches:
             run.record(facts.FinallyBegan())
@@ -61,6 +63,20 @@ def end(run: Run, state: facts.State, reason: str | None, *, tell: bool = True) 
 
 def _is_running(run: Run, *, final: bool) -> bool:
     return any(branch.phase is Phase.RUNNING and branch.final == final for branch in run.item.branches.values())
+
+
+def _left_behind(run: Run) -> str | None:
+    """An `end` in one element does not make up for the failures of others."""
+    for branch in run.item.branches.values():
+        if branch.loop and branch.phase is Phase.LOOPING and not branch.final:
+            steps, running = run.workflow.steps, branch.loop.running.values()
+            errors = [
+                *branch.loop.errors.values(),
+                *(b.error for b in running if b.error and steps[b.step].on_error == "fail"),
+            ]
+            if len(errors) > steps[branch.step].spec.max_failures:
+                return f"step {branch.step}: {errors[0]}"
+    return None
 
 
 def _conclude(run: Run, stopping: facts.Stopping) -> None:
@@ -116,18 +132,18 @@ def _enter(run: Run, branch: Branch, step: Step) -> None:
 
 
 def _watch_the_clock(run: Run, branch: Branch, wait: facts.WaitBegan) -> None:
-    if wait.until is not None and wait.until <= min(run.now, wait.deadline or run.now):
-        # A freeze may have been added, or an outage may have carried the pause past the days that it allows.
-        named = wait.filter.get("only_during", []), wait.filter.get("not_during", [])
-        passing = run.around.view.timetables.first_passing(run.now, *named) if wait.filter else run.now
-        if passing is None:
-            raise StepError("no coming instant passes only_during and not_during")
-        if passing > run.now:
-            run.record(replace(wait, description=rfc3339(passing), until=passing))
+    if (wake_at := branch.wake_at) is None or wake_at > run.now:
+        return
+    if wait.until == wake_at:
+        # An outage may have carried a pause past the days that it allows.
+        if (later := waits.timed(run, wait)).until != run.now:
+            run.record(later)
         else:
-            run.record(facts.StepEnded(branch.path, "completed", {"until": rfc3339(wait.until)}))
-    # An event that is already here comes before a time-out, and the batch has yet to look for one.
-    elif wait.deadline is not None and wait.deadline <= run.now and not run.new_wait:
+            run.record(facts.StepEnded(branch.path, "completed", {"until": rfc3339(wake_at)}))
+    # An event that came in time goes before a time-out: one that the batch has yet to look for, or to be sent.
+    elif wait.key and wait.deadline is not None and run.around.matched_until() <= wait.deadline:
+        run.record(replace(wait, held_until=run.now + min(max(run.now - wait.deadline, 1), 60)))
+    elif not run.new_wait:
         attempts.conclude(run, branch, {}, f"timed out waiting for {wait.description}")
 
 

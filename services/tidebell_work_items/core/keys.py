@@ -22,6 +22,7 @@ EXPECTS = "expects:"  # + a schedule that it waits on and that owes it nothing
 CLAIM = "claim:"
 READY = "ready:"  # + its workflow, while a step needs a slot
 RUNNER = "runner:"
+CALENDAR = "calendar"  # It pauses until a timetable allows.
 NUDGED = "nudged"  # It should look again at what it waits for.
 
 
@@ -48,8 +49,8 @@ def of_item(item: WorkItem) -> set[str]:
             found.add(f"{RUNNER}{branch.runner}")
         elif branch.phase is Phase.QUEUED:
             found.add(READY + item.created.workflow)
-        elif branch.phase is Phase.WAITING and (wait := branch.wait) and wait.key:
-            found.add(wait.key)
+        elif branch.phase is Phase.WAITING and (wait := branch.wait) and (wait.key or wait.filter):
+            found.add(wait.key or CALENDAR)
             if wait.schedule:
                 found.add(AWAITS + wait.schedule)
             if wait.schedule and wait.kind != "window":
@@ -62,10 +63,8 @@ def of_event(event: CloudEvent, shapes: Mapping[str | None, set[Shape]]) -> set[
     if kind == events.SCHEDULED:
         if data["event_type"] == END:
             found.add(window(data.get("window_id", "")))
-        # A manual run wakes only the work items that it started.
-        if data["manual"]:
-            return found
-        found |= {schedule(data["schedule_name"], None), schedule(data["schedule_name"], data.get("time_range_name"))}
+        if not data["manual"]:
+            found |= {schedule(data["schedule_name"], name) for name in (None, data.get("time_range_name"))}
     for _, attributes in (*shapes.get(kind, ()), *shapes.get(None, ())):
         values = [look_up(data, attribute) for attribute in attributes]
         if ABSENT not in values:

@@ -53,6 +53,10 @@ class Surroundings:
     runner: str
     slots: Slots
     moved_ends: Callable[[], Mapping[str, float]]
+    owes_an_end: Callable[[str, str | None], bool]
+    """Whether a schedule, or one range of it, has raised a start and not yet its end."""
+    matched_until: Callable[[], float]
+    """When the log took the oldest event that the matcher has yet to read."""
     events_kept_seconds: float
     silencer: Activity | None = None
     """Makes a holder's silences, where an Alertmanager is configured."""
@@ -87,6 +91,8 @@ class Publication(NamedTuple):
     id: str
     subject: str
     data: Any
+    fork: bool = False
+    """The work item has published this type before."""
 
 
 class Run:
@@ -135,7 +141,7 @@ class Scope:
             "revision": item.created.revision,
             "trigger": item.created.trigger,
             "started_at": rfc3339(item.started_at or item.created_at),
-            "window_end": rfc3339(self._run.around.end_of(item.window)) if item.window else None,
+            "window_end": rfc3339(self._run.around.end_of(window)) if (window := self._branch.window) else None,
             "outcome": item.outcome,
             "error": item.stopping.error if item.stopping else None,
         }

@@ -1,7 +1,7 @@
 """A work item's state, as the fold of its facts. It makes no choices."""
 
 from tidebell_contracts import work_item_facts as facts
-from tidebell_contracts.work_item_facts import Outcome, State, Window, WorkItemFact
+from tidebell_contracts.work_item_facts import Outcome, State, WorkItemFact
 from tidebell_work_items.core.branches import Branch, Loop, Phase
 
 _AT_REST = (Phase.WAITING, Phase.RESTING, Phase.LOOPING)
@@ -13,10 +13,9 @@ class WorkItem:
         self.number = self.ticket = created.number
         self.created = created
         self.created_at = at
-        self.root = Branch("")
+        self.root = Branch("", windows=(created.window,) if created.window else ())
         self.branches = {"": self.root}
-        self.windows = [created.window] if created.window else []
-        """Those whose starts it received, the newest last."""
+        self.published: set[str] = set()
         self.consumed = {created.cause.uid}
         self.held: dict[str, None] = {}
         self.held_at_stop: list[str] = []
@@ -37,6 +36,7 @@ class WorkItem:
                 self.tokens += 1
                 branch = self.branches[fact.branch]
                 branch.phase, branch.runner, branch.token = Phase.RUNNING, fact.runner, self.tokens
+                branch.reached_at = branch.reached_at if branch.attempts else at
                 branch.attempts += 1
             case facts.StepEnded():
                 branch = self.branches[fact.branch]
@@ -79,7 +79,10 @@ class WorkItem:
                 if branch.parent and branch.parent.loop:
                     branch.parent.loop.end(branch, fact.error)
             case facts.FinallyBegan():
-                self.branches["finally"] = Branch("finally", self.root, final=True, index=-1 - self.retries)
+                windows = self.root.windows
+                self.branches["finally"] = Branch("finally", self.root, True, -1 - self.retries, windows=windows)
+            case facts.Published():
+                self.published.add(fact.type)
             case facts.FinallyStopped():
                 self.finally_stopped = fact
             case facts.Retried():
@@ -89,8 +92,8 @@ class WorkItem:
         self.consumed.add(fact.uid)
         if branch.wait and branch.wait.kind == "window" and branch.wait.key:
             branch.closed_windows += (branch.wait.key,)
-        if new := fact.window:
-            self.windows = [*(w for w in self.windows if (w.schedule, w.range) != (new.schedule, new.range)), new]
+        if fact.window:
+            branch.receive(fact.window)
 
     def _retried(self, step: str | None) -> None:
         self.retries += 1
@@ -101,15 +104,12 @@ class WorkItem:
             self.stopping = None
             self.root.resume()
         if step:
+            self.root.closed_windows = ()
             self.root.reach(step)
 
     @property
     def outcome(self) -> Outcome | None:
         return self.stopping.outcome if self.stopping else None
-
-    @property
-    def window(self) -> Window | None:
-        return self.windows[-1] if self.windows else None
 
     def frozen(self, branch: Branch) -> bool:
         """Whether the branch may begin nothing more."""

@@ -240,6 +240,17 @@ channels:
             key:
               type: string
               description: The work item's id. For an event, the event's key, or an id derived from the event.
+      WorkItem.LookAgain:
+        summary: 'From the schedule service: an awaited schedule was enabled, and its last occurrence may have passed meanwhile.'
+        payload:
+          schemaFormat: application/schema+json;version=draft-07
+          schema:
+            $ref: ./schemas/WorkItem.LookAgain.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: The work item's id. For an event, the event's key, or an id derived from the event.
       WorkItem.Cancel:
         summary: Stops a work item. Its `finally` steps still run, unless they are running already and `force` is set.
         payload:

@@ -130,6 +130,7 @@ def test_waiting_for_the_window_s_end_is_no_overrun_and_no_endless_wait():
         ("--events", '\n{"id": 1}', "file:2: not a CloudEvent"),
         ("--to", "2020-01-01", "can't go back"),
         ("--to", "soon", "soon"),
+        ("--to", "1900-01-01", "1970 to 2999"),
     ],
 )
 def test_bad_input_is_refused(option, content, complaint, tmp_path):

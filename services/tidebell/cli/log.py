@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from datetime import UTC, datetime
+from functools import partial
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
@@ -45,12 +46,14 @@ def simulate(
     import gc
 
     from tidebell.simulation.world import Simulation
+    from tidebell_contracts.envelope import MAX_EVENT_BYTES
 
+    # A batch makes many short-lived objects.
     gc.freeze()
     gc.set_threshold(700_000, 20, 100)
     with Simulation(path, start or f"{datetime.now(UTC):%FT%TZ}", outcomes) as simulation:
         if events:
-            simulation.expect(events, events.name)
+            simulation.expect(iter(partial(events.readline, 4 * MAX_EVENT_BYTES), b""), events.name)
         with on_terminal() as progress:
             simulation.run(end, progress)
         if as_json:
@@ -142,7 +145,8 @@ def rebuild(as_json: bool) -> None:
         folded = rebuild(os.environ, progress)
     if as_json:
         return json_lines([folded])
-    return say(f"Rebuilt the tables{_by_kind(Counter({k.replace('_', ' '): n for k, n in folded.items()}))}.")
+    things = (counted(folded[f"{name}s"], name.replace("_", " ")) for name in ("history_record", "event", "work_item"))
+    return say(f"Rebuilt the tables: {', '.join(things)}.")
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Rebuilds an installation, once it is sure that no service is at work and that the log holds everything."""
 
+import sqlite3
 import time
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, NoReturn, cast
@@ -32,6 +33,8 @@ def rebuild(environment: wiring.Environment, progress: Progress = unseen) -> dic
             return rebuild_tables(runtime, progress)
     except (Unavailable, Unreachable) as error:
         _give_up(str(error))
+    except sqlite3.DatabaseError as error:
+        _give_up(f"{folder.database} is damaged ({error}); restore it from a backup")
 
 
 def _give_up(cause: str) -> NoReturn:

@@ -2,14 +2,14 @@
 
 import heapq
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
 from tidebell_activities import Context, Outcome
 from tidebell_matcher.service import MatcherService
 from tidebell_runtime.clock import Clock
-from tidebell_runtime.service import Service
+from tidebell_runtime.service import Duty, Service
 from tidebell_runtime.turn import Turn
 from tidebell_schedules.service import ScheduleService
 from tidebell_work_items.core.run import Attempt
@@ -65,3 +65,7 @@ class Matcher(_Sleeper, MatcherService):
 
 class WorkItems(_Sleeper, WorkItemService):
     HISTORY = None  # type: ignore[assignment]
+
+    def duties(self) -> Sequence[Duty]:
+        """Nothing is trimmed, so that the end of a simulation can still tell of its beginning."""
+        return [duty for duty in super().duties() if duty != self._trim]

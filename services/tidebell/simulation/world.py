@@ -5,7 +5,6 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
@@ -68,9 +67,7 @@ class Simulation:
         self._notes = [str(source.locate(warning)) for warning in plan.warnings]
         self._coming: deque[tuple[float, bytes]] = deque()
         self._emitted = 0
-        # Nothing is trimmed, so that the end of a simulation can still tell of its beginning.
-        settings = replace(Settings.from_environment({}), keep_events_seconds=math.inf)
-        work_items = partial(services.WorkItems, settings=settings, runner=services.VirtualRunner)
+        work_items = partial(services.WorkItems, settings=Settings.from_environment({}), runner=services.VirtualRunner)
         self._loop = Loop(self._runtime, [services.Schedules, services.Matcher, work_items])
         self._runner = cast(services.VirtualRunner, cast(services.WorkItems, self._loop.services[-1]).runner)
         self._runner.clock, self._runner.outcome_of = clock, self._outcomes.of
@@ -205,9 +202,12 @@ def _zone(source: Source) -> ZoneInfo:
 
 def _instant(text: str, zone: ZoneInfo) -> float:
     try:
-        return float(parse_instant(text, zone))
+        instant = float(parse_instant(text, zone))
     except ValueError as error:
         raise BadInput(str(error)) from None
+    if not 0 <= instant < instant_of("3000-01-01T00:00:00Z"):
+        raise BadInput(f"{text!r} is outside the years that can be simulated, 1970 to 2999")
+    return instant
 
 
 @contextmanager

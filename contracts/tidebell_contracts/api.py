@@ -255,6 +255,8 @@ EntryState = Literal["planned", "open", "raised", "missed", "skipped", "blocked"
 
 
 class CalendarEntry(TypedDict):
+    time: str
+    """Of its first event: its start, or its end where only ends are raised."""
     start: str
     end: str | None
     state: EntryState

@@ -29,7 +29,9 @@ def current_user() -> str:
 class Client:
     """With no arguments it finds the system as the command line does: by TIDEBELL_URL, or else TIDEBELL_DATA."""
 
-    def __init__(self, url: str | None = None, token: str | None = None, *, user: str | None = None) -> None:
+    def __init__(
+        self, url: str | None = None, token: str | None = None, *, user: str | None = None, timeout: float = 300
+    ) -> None:
         folder = DataFolder(os.environ)
         url, token = url or os.environ.get("TIDEBELL_URL"), token or os.environ.get("TIDEBELL_TOKEN")
         # The folder's token is only ever sent to the folder's own address.
@@ -48,7 +50,7 @@ class Client:
         self._http = httpx.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {token}", "Tidebell-User": quote(user or current_user())},
-            timeout=httpx.Timeout(300, connect=5),
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 5)),
             verify=secure,  # Loading the certificates takes longer than most calls.
             trust_env=secure,  # A proxy must not see the token in the clear.
         )
@@ -157,6 +159,8 @@ class Client:
         message = answer.get("message") or f"{self.url} answered {response.status_code}: {response.text[:300]}"
         if response.status_code in (404, 413, 422):
             raise (NotFound if response.status_code == 404 else BadInput)(message, answer.get("problems"))
+        if response.status_code >= 500:
+            message = f"{message.rstrip('.')}. See `tidebell status`, and the services' logs"
         raise TidebellError(message)
 
 

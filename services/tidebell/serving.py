@@ -152,7 +152,9 @@ class _FaustMatcher:
     def run(self, environment: wiring.Environment) -> None:
         from tidebell_matcher import faust_app
 
-        faust_app.run(wiring.kafka_settings(environment), Matching(self._runtime.definitions), self._report)
+        faust_app.run(
+            wiring.kafka_settings(environment), Matching(self._runtime.definitions), self._report, self._runtime.store
+        )
 
     def _report(self, trouble: Any) -> None:
         """It takes no turns, so it marks its row only to be seen alive."""

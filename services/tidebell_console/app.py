@@ -7,7 +7,6 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from schedule_core import DefinitionError
 from tidebell_console import pages
@@ -32,7 +31,6 @@ def create_app(runtime: Runtime, token: str, trouble: Callable[[], str | None], 
         title="Tidebell", description=_DESCRIPTION, version=version("tidebell"), docs_url=None, redoc_url=None
     )
     app.state.runtime, app.state.credentials = runtime, Credentials(runtime, token)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=api.MAX_REQUEST_BYTES)
     app.add_middleware(Gate, credentials=app.state.credentials, hosts=hosts, refusal=_answer)
     for module in (definitions, schedules, calendar, events, work_items, log, access, system):
         app.include_router(

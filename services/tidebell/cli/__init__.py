@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tidebell.cli import backup, calendar, definitions, events, log, running, schedules, work_items
+from tidebell.cli import access, backup, calendar, completion, definitions, events, log, running, schedules, work_items
 from tidebell.cli.output import printable
 from tidebell.errors import TidebellError
 
@@ -37,6 +37,6 @@ def main() -> None:
     """
 
 
-for _module in (running, definitions, calendar, schedules, events, work_items, log, backup):
+for _module in (running, definitions, calendar, schedules, events, work_items, log, backup, access, completion):
     for _command in _module.COMMANDS:
         main.add_command(_command)

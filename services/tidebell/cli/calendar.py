@@ -38,6 +38,8 @@ def next_events(path: Path, name: str, after: str | None, count: int, as_json: b
             for event in events
         )
     say(f"{name}: {schedule.describe()}")
+    if not schedule.body.get("enabled", True):
+        say("It has `enabled: false`, so it raises none of these until it is enabled.")
     if quartz := schedule.quartz():
         say(f"Quartz: {quartz}")
     say()
@@ -79,12 +81,14 @@ def _from_files(path: Path, name: str, when: str) -> dict[str, Any]:
             answer = _from_history(name, when)
             if answer["defined"]:
                 return answer
-    verdict = schedule.why(when)
+    fires, reason = schedule.why(when)
+    if fires and not schedule.body.get("enabled", True):
+        fires, reason = False, f"the schedule is disabled, by `enabled: false`; otherwise {reason}"
     return {
         "schedule": name,
         "time": _utc(datetime.fromtimestamp(at, UTC)),
-        "fires": verdict.fires,
-        "reasons": [verdict.reason],
+        "fires": fires,
+        "reasons": [reason],
     }
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tidebell.cli import options
+from tidebell.cli.completion import names
 from tidebell.cli.output import counted, json_lines, say
 from tidebell.errors import BadInput
 
@@ -73,7 +74,7 @@ def rollback(number: int, as_json: bool, **asked: Any) -> None:
 
 
 @click.command()
-@click.argument("workflow")
+@click.argument("workflow", shell_complete=names("workflows"))
 @click.argument("number", metavar="[REVISION]", type=int, required=False)
 @click.option("--revision", type=int, hidden=True)
 @options.dry_run
@@ -85,7 +86,7 @@ def promote(number: int | None, revision: int | None, as_json: bool, **asked: An
 
 
 @click.command()
-@click.argument("workflow")
+@click.argument("workflow", shell_complete=names("workflows"))
 @options.dry_run
 @options.reason
 @options.as_json

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from tidebell.cli import options
+from tidebell.cli.completion import names
 from tidebell.cli.output import brief, counted, json_lines, local, say, table
 from tidebell.errors import BadInput
 
@@ -70,7 +71,7 @@ def _batches(file: BufferedReader) -> Iterator[tuple[int, list[bytes]]]:
 @click.command()
 @options.listing
 @click.option("--type", metavar="TYPE", help="Only this type.")
-@click.option("--schedule", metavar="NAME", help="Only this schedule's.")
+@click.option("--schedule", metavar="NAME", shell_complete=names("schedules"), help="Only this schedule's.")
 @click.option("--follow", "-f", is_flag=True, help="Go on printing new events.")
 def events(limit: int, range_name: str | None, follow: bool, as_json: bool, **query: Any) -> None:
     """List events, and the work items that they started or woke."""
@@ -102,7 +103,7 @@ def _row(entry: Any) -> tuple[str, str, str, str]:
     if event["type"] == "Scheduler.Event":
         about = ": ".join(filter(None, (data["schedule_name"], data.get("time_range_name"), data["event_type"])))
     effects = [f"{verb} {brief(', '.join(entry[verb]), 60)}" for verb in ("started", "woke") if entry[verb]]
-    return local(event["time"]), event["type"], about, "; ".join(effects)
+    return local(event.get("time") or entry["logged_at"]), event["type"], about, "; ".join(effects)
 
 
 COMMANDS = (emit, events)

@@ -49,9 +49,12 @@ def moment(_: click.Context, __: click.Parameter, text: str | None) -> str | Non
 
 
 def listing(command: F) -> F:
+    return recent(time_range(command))
+
+
+def recent(command: F) -> F:
     for option in (
         as_json,
-        time_range,
         click.option("--until", callback=moment, metavar="TIME", help="No later than this."),
         click.option("--since", callback=moment, metavar="TIME", help="No earlier than this time, or this long ago."),
         click.option("--limit", type=click.IntRange(0), default=50, help="How many of the newest; 0 for all."),

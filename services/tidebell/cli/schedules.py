@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from tidebell.cli import options
+from tidebell.cli.completion import names
 from tidebell.cli.output import json_lines, say
 from tidebell.errors import TidebellError
 
-schedule = click.argument("schedule")
+schedule = click.argument("schedule", shell_complete=names("schedules"))
 which_window = click.option("--window", metavar="ID", help="Which window, where several are open.")
 
 
@@ -30,7 +31,9 @@ def _send(path: str, asked: dict[str, Any]) -> Any:
 @_changing
 @options.time_range
 @click.option("--for", "length", metavar="DURATION", help="How long the window lasts.")
-@click.option("--workflow", metavar="NAME", help="Start this workflow alone, a draft too.")
+@click.option(
+    "--workflow", metavar="NAME", shell_complete=names("workflows"), help="Start this workflow alone, a draft too."
+)
 @click.option("--wait", is_flag=True, help="Follow the work items, and exit with their outcome.")
 def run_now(length: str | None, wait: bool, **asked: Any) -> None:
     """Raise a schedule's event now, leaving its timetable as it is."""

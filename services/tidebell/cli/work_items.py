@@ -5,17 +5,18 @@ from typing import Any
 import click
 
 from tidebell.cli import options
+from tidebell.cli.completion import names
 from tidebell.cli.output import brief, json_lines, local, say, table
 
 STATES = ("queued", "running", "waiting", "completed", "failed", "cancelled", "skipped")
 
-work_item = click.argument("item_id", metavar="ID")
+work_item = click.argument("item_id", metavar="ID", shell_complete=names("work-items", "id"))
 
 
 @click.command()
 @options.listing
 @click.option("--state", type=click.Choice(STATES, case_sensitive=False))
-@click.option("--workflow", metavar="NAME", help="Only this workflow's.")
+@click.option("--workflow", metavar="NAME", shell_complete=names("workflows"), help="Only this workflow's.")
 def items(limit: int, range_name: str | None, as_json: bool, **query: Any) -> None:
     """List work items."""
     found = options.newest(options.connect(), "work-items", limit, range=range_name, **query)

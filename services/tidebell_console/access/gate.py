@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tidebell_console.access.callers import Caller
 from tidebell_console.access.credentials import Credentials
 from tidebell_console.errors import Failure, Forbidden, NotSignedIn, WrongHost
+from tidebell_contracts.api import MAX_REQUEST_BYTES
 from tidebell_runtime.log import Unreachable
 from tidebell_runtime.store import Unavailable
 
@@ -44,7 +45,8 @@ class Gate:
         hosts: Collection[str],
         refusal: Callable[[Request, Exception], Awaitable[Response]],
     ) -> None:
-        self._app, self._credentials, self._refusal = app, credentials, refusal
+        self._credentials, self._refusal = credentials, refusal
+        self._app = RequestBodyLimitMiddleware(app, MAX_REQUEST_BYTES)
         self._open_app = RequestBodyLimitMiddleware(app, MAX_OPEN_BODY_BYTES)
         self._hosts = {"localhost", *(host.strip().lower() for host in hosts if host.strip())}
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from tidebell_console.access import Actor, needs
-from tidebell_console.api.common import Cursor, Latest, Name, Paged, Search, Shallow, System, midnights
+from tidebell_console.api.common import Cursor, Latest, Name, Paged, Search, System, Written, midnights
 from tidebell_console.api.definitions import Editing
 from tidebell_console.changes.applying import apply
 from tidebell_console.changes.editing import plan_timetable_edit
@@ -21,14 +21,14 @@ router = APIRouter(tags=["calendar"])
 
 
 class Previewing(BaseModel):
-    rule: Shallow = Field(description="A schedule as in a definitions file, or with `timetable` a time range.")
+    rule: Written = Field(description="A schedule as in a definitions file, or with `timetable` a time range.")
     timetable: Name | None = None
 
 
 class EditingTimetable(Editing):
     timetable: Name
-    settings: Shallow | None = Field(None, description="All its keys but `ranges`. They stay as they are if absent.")
-    ranges: dict[Name, Shallow | None] = Field({}, description="Ranges to add or replace; null deletes one.")
+    settings: Written | None = Field(None, description="All its keys but `ranges`. They stay as they are if absent.")
+    ranges: dict[Name, Written | None] = Field({}, description="Ranges to add or replace; null deletes one.")
 
 
 @router.get("/calendar")

@@ -3,6 +3,7 @@
 from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any, Literal
 
+import orjson
 from fastapi import Depends, Query, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -21,13 +22,17 @@ Cursor = Annotated[str | None, Query(max_length=1000, pattern=r"^[^\x00]*$")]
 Search = Annotated[str | None, Query(max_length=200, description="Only names that hold this, in any letter case.")]
 
 
-def _shallow(value: dict[str, Any]) -> dict[str, Any]:
+def _storable(value: dict[str, Any]) -> dict[str, Any]:
     if too_deep(value):
         raise ValueError(f"it nests more than {MAX_DEPTH} levels deep")
+    try:
+        orjson.dumps(value)
+    except orjson.JSONEncodeError as error:
+        raise ValueError(str(error)) from None
     return value
 
 
-Shallow = Annotated[dict[str, Any], AfterValidator(_shallow)]
+Written = Annotated[dict[str, Any], AfterValidator(_storable)]
 
 
 class Asking(BaseModel):

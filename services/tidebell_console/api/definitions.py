@@ -10,7 +10,7 @@ from tidebell_catalog.catalog import View
 from tidebell_catalog.files import Source, read_text
 from tidebell_catalog.normalize import normalize
 from tidebell_console.access import Actor, needs
-from tidebell_console.api.common import MAX_PAGE, Asking, Latest, Name, Paged, Search, Shallow, System
+from tidebell_console.api.common import MAX_PAGE, Asking, Latest, Name, Paged, Search, System, Written
 from tidebell_console.changes.applying import apply
 from tidebell_console.changes.editing import refuse_stale
 from tidebell_console.errors import BadInput
@@ -31,8 +31,10 @@ class Editing(Planning):
 
 
 class Applying(Editing):
-    definitions: Shallow = Field({}, description="As in a definitions file. iCal content must be inline.")
-    yaml: str | None = Field(None, description="A file's text, instead of `definitions`. Problems then have lines.")
+    definitions: Written = Field({}, description="As in a definitions file. iCal content must be inline.")
+    yaml: str | None = Field(
+        None, min_length=1, description="A file's text, instead of `definitions`. Problems then have lines."
+    )
     delete: list[tuple[Kind, Name]] = Field([], description="Definitions to delete, each as its kind and name.")
     now: bool = Field(False, description="Put edits to schedules that are in use in force at once.")
     prune: bool = Field(False, description="Delete every definition that is not given here.")

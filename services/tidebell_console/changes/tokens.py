@@ -24,7 +24,9 @@ def revoke(runtime: Runtime, name: str, actor: str, reason: str) -> api.Answer:
         raise Refused("the root token can't be revoked; start Tidebell with another TIDEBELL_TOKEN instead")
     runtime.definitions.catch_up()
     if (token := runtime.definitions.keyring.by_name.get(name)) is None:
-        raise NotFound(unknown("token", name, runtime.definitions.keyring.by_name))
+        raise NotFound(
+            f"{unknown('token', name, runtime.definitions.keyring.by_name)} `tidebell token list` lists them."
+        )
     revoked = TokenRevoked(token=name, digest=token.digest, actor=actor, reason=reason)
     runtime.definitions.change_access(revoked, runtime.clock())
     return api.Answer(message=f"Revoked {name}, and ended its sessions.", result={})

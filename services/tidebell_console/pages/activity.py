@@ -51,7 +51,7 @@ def overview(request: Request, system: System) -> Response:
         status=reading.status(system),
         windows=schedules.list_open_windows(system, few),
         holds=work_items.list_holds(system, Paging(5 * SHOWN)),
-        upcoming=calendar.list_upcoming(system, SHOWN),
+        upcoming=calendar.list_upcoming(system, 5),
         failed=sorted(ended, key=lambda item: item["ended_at"] or "", reverse=True)[:SHOWN],
         missed=events.list_events(system, Paging(SHOWN // 2), MISSED)["items"],
     )

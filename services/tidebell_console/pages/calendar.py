@@ -9,8 +9,9 @@ from fastapi import APIRouter, Request, Response
 
 from tidebell_console.api import calendar, schedules
 from tidebell_console.api.common import Cursor, Latest, Name, System, instant, midnights
+from tidebell_console.errors import NotFound
 from tidebell_console.pages.rendering import Filter, render, zone_of
-from tidebell_console.reading.schedules import open_window
+from tidebell_console.reading.calendar import entry_at
 from tidebell_contracts import api
 from tidebell_contracts.times import instant_of
 
@@ -71,15 +72,13 @@ def _days(found: api.Calendar, start: date, edges: list[int]) -> list[Day]:
 
 @router.get("/calendar/occurrence")
 def occurrence(
-    request: Request,
-    system: System,
-    view: Latest,
-    schedule: Name,
-    time: Name,
-    range: Filter = None,
-    window: Filter = None,
+    request: Request, system: System, view: Latest, schedule: Name, time: Name, range: Filter = None
 ) -> Response:
     with system.store.reading() as transaction:
-        is_open = open_window(transaction, schedule, window) if window else None
-    why, coming = schedules.explain(schedule, time, system, view), (instant(time) or 0) > system.clock()
-    return render(request, "occurrence", why=why, range=range, window=is_open, coming=coming)
+        entry = entry_at(transaction, view, schedule, range or "", instant(time) or 0, system.clock())
+    if entry is None:
+        raise NotFound("this is no longer on the calendar; load the calendar again")
+    # `why` answers for all of a schedule's ranges at once.
+    reasons = [entry["reason"]] if entry["reason"] else schedules.explain(schedule, time, system, view)["reasons"]
+    own = [reason for reason in reasons if range and reason.startswith(f"{range}: ")]
+    return render(request, "occurrence", schedule=schedule, range=range, entry=entry, reasons=own or reasons)

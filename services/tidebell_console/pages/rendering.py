@@ -70,7 +70,8 @@ def length(seconds: float) -> str:
     """The two largest units, as in 2h 30m."""
     if 0 < seconds < 1:
         return f"{max(1, round(seconds * 1000))}ms"
-    parts, left = [], round(seconds)
+    parts: list[tuple[int, str]] = []
+    left = round(seconds)
     for size, unit in _UNITS:
         count, left = divmod(left, size)
         parts += [(count, unit)] if count or parts else []
@@ -123,6 +124,7 @@ _TEMPLATES.filters |= {
     "from_now": _from_now,
     "lasting": _lasting,
     "number": "{:,}".format,
+    "counted": lambda count, thing: f"{count:,} {thing}{'s' * (count != 1)}",
     "sentence": lambda text: text[:1].upper() + text[1:],
     "json": lambda value, indent=None: json.dumps(value, ensure_ascii=False, indent=indent),
 }

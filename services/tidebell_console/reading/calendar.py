@@ -37,12 +37,11 @@ def calendar(
     """A page has `limit` rows: one for each plain schedule, and one for each range that a schedule follows."""
     lanes = list(islice(_lanes(view, paging.cursor or "", name, search or ""), paging.limit + 1))
     shown = lanes[: paging.limit]
-    states = ledger.states(transaction, list({it[0] for it in shown}), whole=False)
+    histories = {it: _History(transaction, it, midnights[0]) for it in {it[0] for it in shown}}
     rows = []
     for its_name, _, lane in shown:
-        status, row = states[its_name].status, _Row(transaction, its_name, defined(view, its_name), lane, midnights)
-        raising = status.active and status.enabled
-        entries = sorted(row.entries(now, raising=raising), key=lambda entry: entry["start"])
+        row, raising = _Row(histories[its_name], defined(view, its_name), lane, midnights), histories[its_name].raising
+        entries = sorted(row.entries(now), key=lambda entry: entry["start"])
         rows.append(api.CalendarRow(schedule=its_name, range=lane.range or None, raising=raising, entries=entries))
     shades = (
         api.Shade(timetable=it.lane.timetable, range=it.lane.range, start=rfc3339(start), end=rfc3339(end))
@@ -51,6 +50,17 @@ def calendar(
     )
     cursor = "{}\t{}".format(*lanes[-1][:2]) if len(lanes) > paging.limit else None
     return api.Calendar(items=rows, next=cursor, shades=list(islice(shades, MAX_SHADES)))
+
+
+def entry_at(
+    transaction: Transaction, view: View, name: str, range_name: str, time: float, now: float
+) -> api.CalendarEntry | None:
+    """The entry of one range that has that `time`."""
+    schedule, history = defined(view, name), _History(transaction, name, int(time))
+    rows = (
+        _Row(history, schedule, it, [int(time), int(time) + 1]) for it in schedule.lanes() if it.range == range_name
+    )
+    return next((entry for row in rows for entry in row.entries(now) if entry["time"] == rfc3339(time)), None)
 
 
 def _lanes(view: View, cursor: str, only: str | None, search: str) -> Iterator[tuple[str, int, Lane]]:
@@ -74,38 +84,63 @@ def _shading(view: View, lanes: list[tuple[str, int, Lane]]) -> list[TimeRange]:
     return list(found.values())[:MAX_SHADING_RANGES]
 
 
-class _Row:
-    def __init__(self, transaction: Transaction, name: str, schedule: Schedule, lane: Lane, midnights: list[int]):
-        self._transaction, self._name, self._schedule, self._lane = transaction, name, schedule, lane
-        self._midnights = midnights
+class _History:
+    """What became of one schedule's occurrences, read once for all its ranges."""
 
-    def entries(self, now: float, *, raising: bool) -> Iterator[api.CalendarEntry]:
+    def __init__(self, transaction: Transaction, name: str, since: int) -> None:
+        self.transaction, self.name = transaction, name
+        status = ledger.states(transaction, [name], whole=False)[name].status
+        self.raising = status.active and status.enabled
+        self._raised: dict[float, set[str]] = {}
+        sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'not_raised' AND time >= ? ORDER BY time"
+        rows = transaction.run(f"{sql} LIMIT ?", name, since, MAX_STRETCHES)
+        self._passed_over = [fact for (text,) in rows if (fact := NotRaised(**orjson.loads(text))).cause != "blocked"]
+
+    def raised(self, range_name: str, times: list[float]) -> set[float]:
+        if unread := [time for time in times if time not in self._raised]:
+            self._raised |= {time: set() for time in unread}
+            sql = "SELECT time, fact FROM schedule_history WHERE schedule = ? AND kind = 'raised' AND time IN (*)"
+            for time, text in self.transaction.run(sql, self.name, unread):
+                self._raised[time].add(orjson.loads(text)["range"])
+        return {time for time in times if range_name in self._raised[time]}
+
+    def passed_over(self, range_name: str, first: int, last: int) -> NotRaised | None:
+        return next(
+            (f for f in self._passed_over if f.range == range_name and f.first <= last and first <= f.last), None
+        )
+
+
+class _Row:
+    def __init__(self, history: _History, schedule: Schedule, lane: Lane, midnights: list[int]) -> None:
+        self._history, self._schedule, self._lane, self._midnights = history, schedule, lane, midnights
+
+    def entries(self, now: float) -> Iterator[api.CalendarEntry]:
+        history, range_name = self._history, self._lane.range
         owed, found = self._owed(), list(self._occurrences())
-        raised = self._raised([it.time for it, count in found if count == 1 and it.time <= now])
-        passed_over = self._passed_over() if found else []
-        for it, count in found:
-            start = it.time if it.start is None else it.start
-            entry = _entry(start, it.end, "planned" if raising else "idle", count=count)
-            if count > 1:
-                entry["state"] = "idle" if not raising or (it.end or 0) < now else "planned"
-            elif window := owed.pop(occurrence_id(self._name, *self._lane, start), None):
-                entry = _open(window)
-            elif it.time in raised:
+        raised = history.raised(range_name, [float(last.time) for _, last, _ in found if last.time <= now])
+        for first, last, count in found:
+            start = first.time if first.start is None else first.start
+            end = last.end or (last.time if count > 1 else None)
+            entry = _entry(
+                first.time, start, end, "planned" if history.raising and last.time > now else "idle", count=count
+            )
+            fact = history.passed_over(range_name, first.time, last.time)
+            if count == 1 and (window := owed.pop(occurrence_id(history.name, *self._lane, start), None)):
+                entry = _open(window, first.time)
+            elif last.time in raised and (count == 1 or not fact):
                 entry["state"] = "raised"
-            elif fact := next((f for f in passed_over if f.first <= it.time <= f.last and f.cause != "blocked"), None):
+            elif fact:
                 entry["state"], entry["reason"] = fact.cause, fact.reason
-            elif it.time <= now:
-                entry["state"] = "idle"
             yield entry
         within = (w for w in owed.values() if w.start < self._midnights[-1] and w.end > self._midnights[0])
-        yield from map(_open, within)
+        yield from (_open(window, window.start) for window in within)
         yield from self._blocked()
 
-    def _occurrences(self) -> Iterator[tuple[Occurrence, int]]:
-        """A crowded day is one occurrence that lasts from its first to its last, with their count."""
+    def _occurrences(self) -> Iterator[tuple[Occurrence, Occurrence, int]]:
+        """A crowded day's first and last, and how many it has; or else each occurrence as both."""
         schedule, lane, (first, *_, last) = self._schedule, self._lane, self._midnights
         if lane.range:
-            yield from ((it, 1) for it in schedule.open_windows(lane, first)[-LISTED_A_DAY:] if it.time < first)
+            yield from ((it, it, 1) for it in schedule.open_windows(lane, first)[-LISTED_A_DAY:] if it.time < first)
         after: float = first - 1
         while after < last:
             coming = takewhile(lambda it: it.time < last, schedule.occurrences(lane, after))
@@ -113,9 +148,9 @@ class _Row:
                 if len(some := list(islice(its, LISTED_A_DAY + 1))) > LISTED_A_DAY:
                     after, since = midnight - 1, some[0].time
                     (final,) = schedule.last(lane, since - 1, after, 1)
-                    yield Occurrence(since, since, final.end or final.time), schedule.count(lane, since - 1, after)
+                    yield some[0], final, schedule.count(lane, since - 1, after)
                     break
-                yield from ((it, 1) for it in some)
+                yield from ((it, it, 1) for it in some)
             else:
                 return
 
@@ -123,7 +158,7 @@ class _Row:
         """The first of each day."""
         after = self._midnights[0] - 1
         while found := self._schedule.first_blocked(self._lane, after, self._midnights[-1]):
-            yield _entry(found[0], None, "blocked", reason=found[1])
+            yield _entry(found[0], found[0], None, "blocked", reason=found[1])
             after = self._midnight_after(found[0]) - 1
 
     def _midnight_after(self, instant: int) -> int:
@@ -131,30 +166,23 @@ class _Row:
 
     def _owed(self) -> dict[str, EndOwed]:
         sql = "SELECT fact FROM timers WHERE schedule = ? AND timetable = ? AND time_range = ? AND window_id > ''"
-        rows = self._transaction.run(f"{sql} LIMIT 100", self._name, *self._lane) if self._lane.range else []
+        rows = (
+            self._history.transaction.run(f"{sql} LIMIT 100", self._history.name, *self._lane)
+            if self._lane.range
+            else []
+        )
         return {(window := EndOwed(**orjson.loads(text))).window_id: window for (text,) in rows}
-
-    def _raised(self, times: list[int]) -> set[float]:
-        sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'raised' AND time IN (*)"
-        rows = self._transaction.run(sql, self._name, list(map(float, times))) if times else []
-        facts = (orjson.loads(text) for (text,) in rows)
-        return {it["time"] for it in facts if it["range"] == self._lane.range}
-
-    def _passed_over(self) -> list[NotRaised]:
-        sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'not_raised' AND time >= ? ORDER BY time"
-        rows = self._transaction.run(f"{sql} LIMIT ?", self._name, self._midnights[0], MAX_STRETCHES)
-        return [fact for (text,) in rows if (fact := NotRaised(**orjson.loads(text))).range == self._lane.range]
 
 
 def _entry(
-    start: float, end: float | None, state: api.EntryState, *, count: int = 1, reason: str | None = None
+    time: float, start: float, end: float | None, state: api.EntryState, *, count: int = 1, reason: str | None = None
 ) -> api.CalendarEntry:
     return api.CalendarEntry(
-        start=rfc3339(start), end=time_of(end), state=state, count=count, reason=reason, window=None
+        time=rfc3339(time), start=rfc3339(start), end=time_of(end), state=state, count=count, reason=reason, window=None
     )
 
 
-def _open(window: EndOwed) -> api.CalendarEntry:
-    entry = _entry(window.start, window.end, "open", reason="opened by hand" if window.manual else None)
+def _open(window: EndOwed, time: float) -> api.CalendarEntry:
+    entry = _entry(time, window.start, window.end, "open", reason="opened by hand" if window.manual else None)
     entry["window"] = window.window_id
     return entry

@@ -48,14 +48,16 @@ def detail(
     against = shown - 1 if against is None else against
     if missing := {shown, against} - {0, *revisions}:
         raise NotFound(f"{name!r} has no revision {min(missing)}; they run from 1 to {max(revisions)}")
-    text = as_yaml({kind: {name: revisions[shown][1]}})
-    earlier = as_yaml({kind: {name: revisions[against][1]}}) if against else text
+    body, other = revisions[shown][1], revisions[against or shown][1]
+    # With its keys in the same order, so that only what differs shows.
+    other = {key: other[key] for key in body if key in other} | other
+    text, earlier = (as_yaml({kind: {name: it}}) for it in (body, other))
     return api.DefinitionDetail(
         **summary(view, kind, name),
         version=view.version,
         revision=shown,
         production=entry.production,
-        body=revisions[shown][1],
+        body=body,
         yaml=text,
         against=against or None,
         difference=list(unified_diff(earlier.splitlines(), text.splitlines(), lineterm=""))[2:],

@@ -32,7 +32,7 @@ def events(
 
 def event(transaction: Transaction, uid: str) -> api.Event:
     if not (rows := transaction.run(f"{_SELECT} WHERE uid = ?", uid)):
-        raise NotFound(f"no event {uid} is kept, or it has yet to be matched")
+        raise NotFound(f"no event {uid} is kept, or it has yet to be matched; `tidebell events` lists them")
     return _described(transaction, rows)[0]
 
 

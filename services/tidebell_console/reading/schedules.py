@@ -26,7 +26,7 @@ SHOWN = 20
 def defined(view: View, name: str) -> Schedule:
     schedule: Schedule | None = view.schedule(name)
     if schedule is None:
-        raise NotFound(unknown("schedule", name, sorted_names(view, "schedules")))
+        raise NotFound(f"{unknown('schedule', name, sorted_names(view, 'schedules'))} `tidebell status` lists them.")
     return schedule
 
 
@@ -79,11 +79,6 @@ def open_windows(transaction: Transaction, paging: Paging) -> api.Page[api.OpenW
     rows = transaction.run(sql, *[*(paging.cursor or "").split("\t"), "", "", ""][:4], paging.limit + 1)
     items = [_window(row[0], row[4]) for row in rows[: paging.limit]]
     return api.Page(items=items, next="\t".join(rows[paging.limit - 1][:4]) if len(rows) > paging.limit else None)
-
-
-def open_window(transaction: Transaction, name: str, window_id: str) -> api.OpenWindow | None:
-    text = transaction.one("SELECT fact FROM timers WHERE schedule = ? AND window_id = ?", name, window_id)
-    return _window(name, text) if text else None
 
 
 def _window(name: str, text: str) -> api.OpenWindow:

@@ -32,14 +32,23 @@ export async function keepLive() {
 
 function patch(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  if (old.nodeName !== fresh.nodeName || !(old instanceof Element) || old.nodeName === "DIALOG") {
-    return old.replaceWith(fresh);
-  }
+  if (!(old instanceof Element) || old.nodeName === "DIALOG") return old.replaceWith(fresh);
   for (const name of old.getAttributeNames()) if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) {
     if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  const [had, has] = [[...old.childNodes], [...fresh.childNodes]];
-  has.forEach((child, index) => (had[index] ? patch(had[index], child) : old.append(child)));
-  had.slice(has.length).forEach((child) => child.remove());
+  const had = [...old.childNodes];
+  for (const child of [...fresh.childNodes]) {
+    // An element is looked for further on, so that a notice that comes or goes leaves the rest in place.
+    const index = had.findIndex((it, n) => kindOf(it) === kindOf(child) && (n === 0 || child instanceof Element));
+    if (index < 0) {
+      old.insertBefore(child, had[0] ?? null);
+    } else {
+      had.splice(0, index).forEach((it) => it.remove());
+      patch(had.shift(), child);
+    }
+  }
+  had.forEach((it) => it.remove());
 }
+
+const kindOf = (node) => `${node.nodeName} ${node.classList?.[0]}`;

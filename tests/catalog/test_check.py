@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from tests.support.work import ONE_WINDOW, workflow
 from tidebell.cli import main
 
 MAIN_JOB = (Path(__file__).parents[2] / "examples/maintenance.yaml").read_text()
@@ -130,3 +131,39 @@ def test_why(run):
     assert json.loads(run("why", "job.yaml", "Report", "2027-07-06 09:00", "--json").stdout)["fires"] is True
     assert run("why", "job.yaml", "Report", "03/04/2027").exit_code == 2
     assert "Did you mean 'Report'?" in run("why", "job.yaml", "report", "2027-07-06").stderr
+
+
+def with_steps(steps):
+    return workflow(f"steps: [{steps}]", beside=ONE_WINDOW)
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [
+        ("{do: wait_for_event, with: {type: Scheduler.Evnt}}", "Did you mean 'Scheduler.Event'?"),
+        (
+            "{do: wait_for_event, with: {type: Scheduler.Event, all: {schedule_name: S, event_type: one time}}}",
+            "raises no",
+        ),
+        ("{id: w, do: wait_for_scheduled_event, with: {schedule_name: S}}, {if: steps.w.manul, do: end}", "'manual'?"),
+        ("{if: \"steps['nope'].x\", do: end}", "there is no step 'nope'"),
+        ("{for_each: [a], steps: [{id: s, do: end}]}, {if: has(steps.s), do: end}", "within a for_each"),
+        ("{do: end, if: '${{ true }} && ${{ true }}'}", "within one ${{ }}"),
+        ("{do: end, if: \"event.a.replace('x', event.a) == ''\"}", "must be written out"),
+    ],
+)
+def test_steps_that_could_only_fail_or_hang(run, steps, cause):
+    result = run("check", "job.yaml", job=with_steps(steps))
+    assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "{id: fail, do: end, with: {status: failed, message: x}}",
+        "{do: check_time, with: {time: now, ranges: [T]}}",
+        "{do: log, with: {message: \"${{ event.hosts.join(', ') }}\"}}",
+    ],
+)
+def test_steps_as_people_write_them(run, steps):
+    assert run("check", "job.yaml", job=with_steps(steps)).exit_code == 0

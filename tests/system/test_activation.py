@@ -246,3 +246,10 @@ def test_a_one_time_schedule_raises_once(system):
     system.advance("2d")
     assert system.raised() == ["02:00:00 One"]
     assert system.why("S", "2027-01-04 02:00") == f"raised One Time; started W as {system.item()['id']}, completed"
+
+
+def test_why_knows_a_deleted_schedules_past(embedded):
+    embedded.apply("schedules: {H: {every: 1h, always_active: true}}")
+    embedded.advance("2h")
+    embedded.apply("resource_groups: {G: {computers: [a]}}", prune=True)
+    assert embedded.cli("why", "H", "2027-01-04 01:00").exit_code == 0

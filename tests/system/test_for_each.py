@@ -105,3 +105,57 @@ def test_the_log_grows_in_proportion(embedded):
     embedded.emit("Go", {"l": [f"host-{n}" for n in range(1000)]})
     assert embedded.states() == ["completed"] * 2
     assert logged() - small < 15 * small
+
+
+def test_window_left_is_judged_by_the_elements_own_window(embedded):
+    embedded.apply(
+        workflow(
+            f"""
+        steps:
+          - for_each: [A, B]
+            concurrency: 2
+            steps:
+              - {{do: wait_for_scheduled_event,
+                 with: {{schedule_name: S, event_type: start, time_range_name: '${{{{ item }}}}'}}}}
+              - {{do: pause, with: {{for: 90m}}}}
+              - {{{call("${{ item }}")}, start_only: {{window_left: 20m}}}}""",
+            beside="""
+        timetables:
+          T: {ranges: {A: {daily: {}, at: '01:00', duration: 1h}, B: {daily: {}, at: '01:30', duration: 8h}}}}
+        schedules: {S: {time_ranges: {of: [T]}}}""",
+        )
+    )
+    embedded.emit("Go")
+    embedded.advance("02:31:00")
+    assert called() == []  # A's window closed at 02:00.
+
+
+def test_a_loops_start_only_survives_a_skipped_first_step(embedded):
+    embedded.apply(
+        workflow(
+            f"steps: [{{for_each: [a], start_only: {{not_during: [F]}}, steps: "
+            f"[{{if: 'false', do: end}}, {{{call('reboot')}}}]}}]",
+            beside="timetables: {F: {ranges: {A: {once: 2027-01-01, duration: 20d}}}}",
+        )
+    )
+    embedded.emit("Go")
+    assert called() == []
+
+
+def test_end_does_not_hide_a_failed_element(embedded):
+    broken.add("a")
+    embedded.apply(
+        workflow(f"""
+        steps:
+          - for_each: [a, b]
+            concurrency: 2
+            steps: [{{if: "item == 'b'", do: pause, with: {{for: 1m}}}}, {{{call("${{ item }}")}}}, {{do: end}}]""")
+    )
+    embedded.emit("Go")
+    embedded.advance("5m")
+    assert embedded.states() == ["failed"]
+
+
+def test_an_if_that_reads_the_item_is_judged_for_each(embedded):
+    run(embedded, f"steps: [{{for_each: event.l, if: \"item.upperAscii() != 'B'\", {EACH}}}]", list("abc"))
+    assert called() == ["a", "c"]

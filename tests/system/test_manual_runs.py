@@ -2,7 +2,9 @@
 
 import json
 
-from tests.support.work import workflow
+import pytest
+
+from tests.support.work import ONE_WINDOW, workflow
 
 LOG = "steps: [{do: log, with: {message: hello}}]\n"
 WINDOWS = """
@@ -86,3 +88,20 @@ def test_a_huge_backfill_is_refused(embedded):
     embedded.apply("schedules: {S: {every: 1s}}")
     result = embedded.cli("backfill", "S", "--from", "2020-01-01", "--to", "2027-01-01")
     assert (result.exit_code, "more than 10,000" in result.stderr, embedded.events()) == (1, True, [])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("run-now", "Nope"),
+        ("disable", "Nope"),
+        ("enable", "Nope"),
+        ("window", "skip", "Nope"),
+        ("run-now", "S", "--range", "Z"),
+        ("run-now", "S", "--workflow", "Z"),
+    ],
+    ids=" ".join,
+)
+def test_a_misspelt_name_exits_2(embedded, words):
+    embedded.apply(ONE_WINDOW)
+    assert embedded.cli(*words).exit_code == 2

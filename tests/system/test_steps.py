@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.work import broken, call, called, calls, gates, workflow
+from tests.support.work import ONE_WINDOW, broken, call, called, calls, gates, workflow
 from tidebell.errors import TidebellError
 
 
@@ -275,3 +275,30 @@ def test_a_fault_in_the_service_fails_one_work_item_and_the_rest_go_on(embedded,
     embedded.advance("1m")
     assert embedded.states() == ["completed", "failed", "completed", "completed"]
     assert "ZeroDivisionError" in embedded.messages("tidebell.dead-letters")[0]["data"]["reason"]
+
+
+def test_retry_from_is_woken_by_its_own_windows_end(embedded):
+    broken.add("x")
+    embedded.apply(
+        workflow(
+            f"""
+        steps:
+          - {{id: enter, do: set_maintenance_mode, with: {{computers: [a]}}}}
+          - {{do: wait_for_scheduled_event, with: {{schedule_name: S, event_type: end}}}}
+          - {{{call("x")}}}""",
+            on="{schedule: S, event_type: start}",
+            beside=ONE_WINDOW,
+        )
+    )
+    embedded.advance("03:00:00")
+    broken.clear()
+    embedded.cli("retry", embedded.items()[0]["id"], "--from", "enter")
+    assert (embedded.states(), embedded.holds()) == (["completed"], [])
+
+
+def test_a_harmless_expression_over_5000_computers(embedded):
+    embedded.apply(
+        workflow("steps: [{do: log, with: {message: \"${{ size(event.c.filter(c, c > 'a')) == size(event.c) }}\"}}]")
+    )
+    embedded.emit("Go", {"c": [f"web-{n:05}.example.com" for n in range(5000)]})
+    assert embedded.states() == ["completed"], embedded.items()[0]["reason"]

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.work import workflow
+from tests.support.work import call, called, workflow
 
 LOG = "steps: [{id: say, do: log, with: {message: '${{ attributes }}'}}]\n"
 
@@ -113,3 +113,29 @@ def test_lists_take_limits_times_and_ranges(system):
         assert hours(command, "--limit", 3) == [3, 4, 4]
         assert hours(command, "--range", "B") == [2, 4]
         assert hours(command, "--since", "2027-01-04T02:00:00Z", "--until", "2027-01-04T03:00:00Z") == [2, 2, 3]
+
+
+def test_retry_runs_no_step_without_the_attributes(embedded):
+    embedded.apply(
+        workflow(
+            f"steps: [{{{call('reboot')}}}, {{do: log, with: {{message: '${{{{ attributes.N }}}}'}}}}]",
+            on="{event: {type: Go}, attributes: {N: {type: integer, value: '${{ event.n }}'}}}",
+        )
+    )
+    embedded.emit("Go", {"n": "x"})
+    embedded.cli("retry", embedded.items()[0]["id"])
+    assert called() == []
+
+
+def test_contains_reads_a_number_as_starts_with_does(embedded):
+    embedded.apply(
+        workflow("steps: [{do: log, with: {message: x}}]", on="{event: {type: Go, all: {m: {contains: 503}}}}")
+    )
+    embedded.emit("Go", {"m": "HTTP 503"})
+    assert embedded.states() == ["completed"]
+
+
+def test_a_chain_that_branches_is_bounded_too(embedded):
+    embedded.apply(workflow("steps: [{for_each: [1, 2], do: publish_event, with: {type: Go}}]"))
+    embedded.emit("Go")
+    assert 16 < len(embedded.items()) < 300

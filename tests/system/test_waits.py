@@ -1,8 +1,12 @@
 """No wake-up is lost, and none comes from the wrong event."""
 
+import time
+
 import pytest
 
+from tests.support.system import running_system
 from tests.support.work import ONE_WINDOW, workflow
+from tidebell_contracts.times import rfc3339
 from tidebell_matcher.service import Matching
 from tidebell_work_items import batch
 
@@ -140,19 +144,22 @@ def test_a_value_from_an_event_is_never_taken_for_an_operator(embedded):
     assert embedded.states() == ["completed"]
 
 
-def test_a_wait_times_out_unless_its_event_came_in_time_during_an_outage(system):
-    system.apply(workflow(f"steps: [{{id: wait, {REPLY}, timeout: 5m}}]"))
-    system.emit("Go", {"ticket": 1})
-    system.emit("Go", {"ticket": 2})
-    system.stop("work-items")
-    system.emit("Reply", {"ticket": 1})
-    system.advance("1h")
-    system.start("work-items")
-    system.settle()
-    assert [item["reason"] for item in system.items()] == [
-        None,
-        "step wait: timed out waiting for Reply with ticket = 2",
-    ]
+@pytest.mark.parametrize("away", ["matcher", "work-items"])
+def test_a_wait_times_out_unless_its_event_came_in_time_during_an_outage(environment, away):
+    # Kafka dates events by the real clock.
+    with running_system(environment, start=rfc3339(int(time.time()))) as system:
+        system.apply(workflow(f"steps: [{{id: wait, {REPLY}, timeout: 10m}}]"))
+        system.emit("Go", {"ticket": 1})
+        system.emit("Go", {"ticket": 2})
+        system.stop(away)
+        system.emit("Reply", {"ticket": 1})
+        system.advance("20m")
+        system.start(away)
+        system.advance("1m")
+        assert [it["reason"] for it in system.items()] == [
+            None,
+            "step wait: timed out waiting for Reply with ticket = 2",
+        ]
 
 
 def test_one_event_wakes_more_work_items_than_fit_a_turn(system, monkeypatch):
@@ -199,3 +206,131 @@ def test_pauses(system):
     system.advance("2d")
     assert [step["ended_at"][8:16] for step in system.item()["steps"]] == ["04T02:00"] * 3 + ["05T08:00"]
     assert system.outputs("check") == {"in_time_range": True, "time_range_names": ["Stocktaking"]}
+
+
+def test_a_late_release_loses_no_wake_up(embedded):
+    embedded.apply(
+        workflow(
+            "steps: [{do: wait_for_scheduled_event, with: {schedule_name: '${{ event.s }}'}}]",
+            beside="schedules: {O: {once: 2027-01-04 01:00}}",
+        )
+    )
+    embedded.emit("Go", {"s": "O"})
+    embedded.stop("schedules")
+    embedded.advance("10m")
+    embedded.cli("cancel", embedded.items()[0]["id"])
+    embedded.advance("10m")
+    embedded.emit("Go", {"s": "O"})
+    embedded.advance("01:10:00")
+    embedded.start("schedules")
+    embedded.advance("1d")
+    assert embedded.states() == ["cancelled", "completed"]
+
+
+@pytest.mark.parametrize("how", ["disabled", "missed", "edited"])
+def test_a_wait_for_a_one_time_that_passed_ends(embedded, how):
+    embedded.apply(
+        workflow(
+            "steps: [{do: wait_for_scheduled_event, with: {schedule_name: O}}]",
+            beside="schedules: {O: {once: 2027-01-04 01:00, on_missed: skip}}",
+        )
+    )
+    embedded.emit("Go")
+    if how == "disabled":
+        embedded.cli("disable", "O")
+        embedded.advance("2h")
+        embedded.cli("enable", "O")
+    elif how == "missed":
+        embedded.jump("2h")
+    else:
+        embedded.advance("30m")
+        embedded.apply("schedules: {O: {once: 2027-01-04 00:20}}", now=True)
+    embedded.advance("2d")
+    assert embedded.states() == ["completed"]
+
+
+def test_a_reply_after_the_timeout_does_not_count(embedded):
+    embedded.apply(workflow("steps: [{do: wait_for_event, with: {type: Ok}, timeout: 10m}]"))
+    embedded.emit("Go")
+    embedded.stop("work-items")
+    embedded.advance("50m")
+    embedded.emit("Ok")
+    embedded.start("work-items")
+    embedded.settle()
+    assert embedded.states() == ["failed"]
+
+
+def test_a_manual_end_wakes_wait_for_event_in_the_work_item_it_started(embedded):
+    wait = "{type: Scheduler.Event, all: {event_type: End of Time Range, window_id: '${{ event.window_id }}'}}"
+    embedded.apply(
+        workflow(
+            f"steps: [{{do: wait_for_event, with: {wait}}}]", on="{schedule: S, event_type: start}", beside=ONE_WINDOW
+        )
+    )
+    embedded.cli("run-now", "S", "--for", "5m")
+    embedded.advance("10m")
+    assert embedded.states() == ["completed"]
+
+
+def test_a_stale_go_starts_no_work_through_wait_for_event(embedded):
+    wait = "{do: wait_for_event, with: {type: Scheduler.Event, all: {schedule_name: H}}}"
+    embedded.apply(
+        workflow(f"steps: [{{do: pause, with: {{for: 90m}}}}, {wait}]", beside="schedules: {H: {every: 1h}}")
+    )
+    embedded.emit("Go")
+    embedded.advance("91m")
+    assert embedded.states() == ["waiting"]
+
+
+def test_deleting_a_schedule_spares_a_wait_for_an_end_that_it_owes(embedded):
+    wait = "{schedule_name: S, event_type: end, time_range_name: A}"
+    embedded.apply(workflow(f"steps: [{{do: wait_for_scheduled_event, with: {wait}}}]", beside=ONE_WINDOW))
+    embedded.advance("01:10:00")
+    embedded.emit("Go")
+    embedded.apply(workflow("steps: [{do: log, with: {message: x}}]"), prune=True)
+    embedded.advance("2h")
+    assert embedded.raised() == ["01:00:00 Start A", "02:00:00 End A"]
+    assert embedded.states() == ["completed"]
+
+
+def test_a_wait_sees_an_extended_end(embedded):
+    embedded.apply(
+        workflow(
+            "steps: [{do: wait_for_scheduled_event, with: {schedule_name: S, event_type: end}}]",
+            beside=ONE_WINDOW.replace("daily: {}, at: '01:00'", "once: 2027-01-04 01:00"),
+        )
+    )
+    embedded.advance("01:30:00")
+    embedded.cli("window", "extend", "S", "--by", "2h")
+    embedded.advance("02:30:00")
+    embedded.emit("Go")
+    embedded.advance("3h")
+    assert embedded.states() == ["completed"]
+
+
+def test_a_pause_ends_when_the_freeze_is_lifted(embedded):
+    freeze = "timetables: {F: {ranges: {A: {once: 2027-01-01, duration: %s}}}}"
+    embedded.apply(workflow("steps: [{do: pause, with: {not_during: [F]}}]", beside=freeze % "25d"))
+    embedded.emit("Go")
+    embedded.apply(freeze % "4d")
+    embedded.advance("5d")
+    assert embedded.states() == ["completed"]
+
+
+def test_a_wait_with_retry_keeps_an_event_between_attempts(embedded):
+    embedded.apply(
+        workflow(
+            "steps: [{do: wait_for_scheduled_event, with: {schedule_name: H},"
+            " timeout: 55m, retry: {attempts: 2, delay: 10m}}]",
+            beside="schedules: {H: {daily: {}, at: '01:00'}}",
+        )
+    )
+    embedded.emit("Go")
+    embedded.advance("3h")
+    assert embedded.states() == ["completed"]
+
+
+def test_a_pause_until_a_time_of_day(embedded):
+    embedded.apply(workflow("time_zone: Europe/Berlin\nsteps: [{do: pause, with: {until: '00:30'}}]"))
+    embedded.emit("Go")
+    assert embedded.item()["waits_for"] == ["the time 2027-01-04T23:30:00Z"]

@@ -48,11 +48,14 @@ def test_every_message_that_is_published_fits_its_topic_s_contract(system):
     assert_it_goes_on(system)
     system.post("schedules/run-now", schedule="Maintenance", range="A")
     system.post("schedules/run-now", schedule="Maintenance", range="B", **{"for": "1m"})
+    system.emit("Asked", {"n": 3})
+    system.emit("Approved", {"n": 3})
     for words in (
         ("retry", system.items(workflow="Fail")[0]["id"]),
         ("window", "skip", "Maintenance", "--range", "A"),
         ("backfill", "Hourly", "--from", "2027-01-03T00:00:00Z", "--to", "2027-01-03T01:00:00Z"),
         ("disable", "Hourly"),
+        ("enable", "Hourly"),
     ):
         assert system.cli(*words).exit_code == 0
     system.post("tokens", name="ci", roles=["read"])

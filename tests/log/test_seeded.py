@@ -229,7 +229,7 @@ def close_silently(self, window, marks=None):
 
 
 BREAKS = {
-    "a wake-up was lost": [(kept_events, "under", lambda *_: {})],
+    "a wake-up was lost": [(kept_events.Past, "arrivals", lambda *_: [])],
     "not repeatable ran twice": [(attempts, "_repeatable", lambda step: True)],
     "before the log had its start": [(UnrulyLog, "when_published", lambda log, sender, then: then())],
     "not one id for each occurrence": [(raising.Raising, "close", close_silently)],

@@ -142,7 +142,7 @@ def test_bad_input_is_refused(option, content, complaint, tmp_path):
 
 def test_too_long_a_stretch_is_refused_at_once():
     result = simulate(ROOT / "examples/quickstart.yaml", "--to", "365d")
-    assert (result.exit_code, "more than 1,000,000 occurrences" in result.stderr) == (2, True)
+    assert (result.exit_code, "more than 200,000 occurrences" in result.stderr) == (2, True)
 
 
 def test_a_terminal_sees_progress():

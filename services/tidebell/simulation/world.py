@@ -40,7 +40,8 @@ from tidebell_runtime.service import Runtime
 from tidebell_runtime.store import Store
 from tidebell_work_items.settings import Settings
 
-MAX_OCCURRENCES = 1_000_000
+# Each work item costs about 10 KB until the simulation is closed.
+MAX_OCCURRENCES = 200_000
 # The definitions are applied this long before the start, so that an occurrence exactly at the start counts.
 _JUST_BEFORE = 0.001
 _ALL = 2**31

@@ -8,6 +8,9 @@ import schedule_core
 
 MAX_CONCURRENCY = 1000
 
+_EVENT_TYPES = (schedule_core.ONE_TIME, schedule_core.RECURRING, schedule_core.START, schedule_core.END)
+_SPELLINGS = {name.lower(): name for name in _EVENT_TYPES} | {"start": schedule_core.START, "end": schedule_core.END}
+
 
 def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
@@ -24,12 +27,10 @@ def _duration(value: Any) -> str:
 
 def event_type(value: Any) -> Any:
     """Any letter case, and `start` and `end` for short."""
-    full = (schedule_core.ONE_TIME, schedule_core.RECURRING, schedule_core.START, schedule_core.END)
-    spellings = {name.lower(): name for name in full} | {"start": schedule_core.START, "end": schedule_core.END}
-    if _lowered(str(value)) not in spellings:
-        hint = schedule_core.did_you_mean(str(value), full) or f" They are: {', '.join(full)}."
-        raise ValueError(f"{value!r} is not an event type.{hint}")
-    return spellings[_lowered(value)]
+    if found := _SPELLINGS.get(str(value).strip().lower()):
+        return found
+    hint = schedule_core.did_you_mean(str(value), _EVENT_TYPES) or f" They are: {', '.join(_EVENT_TYPES)}."
+    raise ValueError(f"{value!r} is not an event type.{hint}")
 
 
 def _attribute_type(value: Any) -> Any:

@@ -21,6 +21,7 @@ _PRAGMAS = (
     "page_size=8192",
     "journal_mode=WAL",
     "synchronous=FULL",
+    "fullfsync=ON",  # On macOS a plain fsync stops at the drive's cache.
     "cache_size=-32000",
     "temp_store=MEMORY",  # A statement with many rows keeps a journal of its own.
     "wal_autocheckpoint=4000",

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from schedule_core import END, START, Lane, Occurrence, Schedule
-from tidebell_catalog.catalog import Catalog
+from tidebell_catalog.catalog import Catalog, View
 from tidebell_contracts import events
 from tidebell_contracts.ids import derive, occurrence_id
 from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, EndSettled, NotRaised, Raised, ScheduleFact
@@ -59,12 +59,17 @@ class Raising:
         self.facts.append(fact)
 
     @property
+    def view(self) -> View:
+        """The definitions that its cursors follow."""
+        return self.catalog.at(self.state.status.catalog)
+
+    @property
     def schedule(self) -> Schedule | None:
-        return self.catalog.at(self.state.status.catalog).schedule(self.state.name)
+        return self.view.schedule(self.state.name)
 
     @property
     def body(self) -> dict[str, Any]:
-        return self.catalog.at(self.state.status.catalog).body("schedules", self.state.name) or {}
+        return self.view.body("schedules", self.state.name) or {}
 
     def raise_due(self, lane: Lane, until: float, *, ending: str | None = None) -> None:
         """`ending` says why the range's old occurrences stop at `until`; those are never caught up."""
@@ -74,7 +79,7 @@ class Raising:
         after, due = cursor.due - 1, None
         if blocked := schedule.first_blocked(lane, cursor.after, cursor.due):
             self.record(NotRaised(lane.range, "blocked", blocked[0], after, None, blocked[1]))
-        grace = self.catalog.at(self.state.status.catalog).grace(self.state.name)
+        grace = self.view.grace(self.state.name)
         last_missed = min(math.floor(until), math.ceil(self.now - grace) - 1)
         if cursor.due <= last_missed:
             self._catch_up(schedule, lane, after, last_missed, ending)

@@ -18,6 +18,7 @@ FACTS = TypeAdapter(list[WorkItemFact])
 CACHED_BYTES = 16 * 1024 * 1024
 ALWAYS_CACHED = 1000
 FOLLOWED_RECORDS = 20_000
+_EFFECTS = {facts.Woken, facts.HoldsPlaced, facts.HoldsReleased}
 
 
 @dataclass(slots=True)
@@ -124,7 +125,7 @@ def write_effects(transaction: Transaction, history: Iterable[tuple[WorkItem, fl
     cleared: list[str] = []
     wakes: set[Row] = set()
     for item, at, its_facts in history:
-        for fact in its_facts:
+        for fact in [fact for fact in its_facts if type(fact) in _EFFECTS]:
             if isinstance(fact, facts.Woken):
                 wakes.add((fact.uid, item.number))
             elif isinstance(fact, facts.HoldsPlaced):

@@ -10,7 +10,6 @@ from tidebell_catalog.problems import explained
 from tidebell_catalog.workflows import DEFAULT_TIMEOUT, Step
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.definitions import StartOnly
-from tidebell_contracts.ids import derive
 from tidebell_work_items.core import flow
 from tidebell_work_items.core.branches import Branch, Phase
 from tidebell_work_items.core.run import Attempt, Run, Scope, StepError, recordable
@@ -32,18 +31,18 @@ def attempt(run: Run, branch: Branch, step: Step) -> None:
         _check(run, branch, guard)
     inputs = step.inputs.render(Scope(run, branch))
     recordable(inputs, "its inputs")
-    key = derive(run.item.id, branch.visit)
+    call = flow.Call(run, branch, step)
     if outside is None:
         run.record(facts.AttemptBegan(branch.path, inputs))
-        flow.perform(flow.Call(run, branch, step, key), activity.name, _validated(activity, inputs))
+        flow.perform(call, activity.name, _validated(activity, inputs))
         return
     given = inputs
     if outside is not activity:
-        given = inputs | flow.place_holds(flow.Call(run, branch, step, key), _validated(activity, inputs))
+        given = inputs | flow.place_holds(call, _validated(activity, inputs))
     run.record(facts.AttemptBegan(branch.path, inputs, around.runner))
     around.slots.take(workflow)
     item, deadline = run.item, (step.timeout or DEFAULT_TIMEOUT).after(run.now, run.workflow.zone)
-    which = (item.number, branch.token, item.id, workflow, branch.path, step.name, key, branch.attempts)
+    which = (item.number, branch.token, item.id, workflow, branch.path, step.name, call.key, branch.attempts)
     run.attempts.append(Attempt(*which, outside, given, _repeatable(step), around.runner, deadline))
 
 

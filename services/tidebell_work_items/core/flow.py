@@ -11,6 +11,7 @@ from tidebell_catalog.templates import as_text
 from tidebell_catalog.workflows import Step
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.envelope import MAX_EVENT_BYTES
+from tidebell_contracts.ids import derive
 from tidebell_work_items.core import waits
 from tidebell_work_items.core.branches import Branch
 from tidebell_work_items.core.run import Publication, Run, StepError, recordable
@@ -25,12 +26,16 @@ class Call(NamedTuple):
     run: Run
     branch: Branch
     step: Step
-    key: str
+
+    @property
+    def key(self) -> str:
+        """The same for every attempt."""
+        return derive(self.run.item.id, self.branch.visit)
 
 
 def perform(call: Call, activity: str, inputs: Any) -> None:
     result = _ACTIVITIES[activity](call, inputs)
-    run, branch, step, _ = call
+    run, branch, step = call
     if isinstance(result, facts.WaitBegan):
         if step.timeout and result.deadline is None:
             result.deadline = step.timeout.after(run.now, run.workflow.zone)
@@ -96,7 +101,7 @@ def _log(call: Call, inputs: given.Line) -> Outputs:
 
 
 def _end(call: Call, inputs: given.Ending) -> None:
-    run, branch, step, _ = call
+    run, branch, step = call
     error = (inputs.reason or f"ended by step {step.name}")[:MAX_LINE] if inputs.outcome == "failed" else None
     run.record(facts.StepEnded(branch.path, inputs.outcome, {}, error))
     run.record(facts.FinallyStopped(error) if branch.final else facts.Stopping(inputs.outcome, error, step.name))

@@ -151,5 +151,5 @@ def recordable(value: Any, what: str, limit: int = MAX_OUTPUT_BYTES) -> None:
     text = orjson.dumps(value)
     if len(text) > limit:
         raise StepError(f"{what} take {len(text):,} bytes, and the limit is {limit:,}")
-    if text.count(b"[") + text.count(b"{") > MAX_DEPTH and too_deep([value]):
+    if len(text) > 2 * MAX_DEPTH and text.count(b"[") + text.count(b"{") > MAX_DEPTH and too_deep([value]):
         raise StepError(f"{what} nest more than {MAX_DEPTH} levels deep")

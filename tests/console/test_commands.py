@@ -60,6 +60,20 @@ def test_an_unknown_schedule_is_bad_input_and_a_date_includes_its_day(embedded):
     )
 
 
+def test_why_answers_about_the_past_of_a_deleted_schedule(embedded):
+    embedded.apply("schedules: {Gone: {every: 1h, always_active: true}}")
+    embedded.advance("01:30")
+    embedded.post("applies", delete=[["schedules", "Gone"]])
+    assert embedded.cli("why", "Gone", "2027-01-04 01:00").stdout.startswith("Yes: raised")
+    assert embedded.cli("why", "Gone", "2027-01-04 02:00").stdout.startswith("No: the schedule is not defined")
+
+
+def test_next_and_why_say_that_a_schedule_is_disabled(embedded, tmp_path):
+    (file := tmp_path / "off.yaml").write_text("schedules: {S: {every: 1h, enabled: false}}")
+    assert "enabled: false" in embedded.cli("next", file, "S").stdout
+    assert embedded.cli("why", file, "S", "2999-01-01 01:00").stdout.startswith("No: the schedule is disabled")
+
+
 def test_tables_line_up_with_wide_letters(embedded):
     embedded.apply("schedules: {夜間: {every: 1h}, Night: {every: 1h}}")
     assert {"夜間      inactive", "Night     inactive"} <= set(embedded.cli("status").stdout.splitlines())

@@ -8,6 +8,7 @@ import pytest
 from tests.console.support import ESTATE, fill, web
 from tests.support.system import TOKEN
 from tidebell.errors import BadInput, TidebellError
+from tidebell_console.reading import paging
 
 NAMES = ("Web Farm", "Maintenance Periods", "Server Maintenance", "Maintain Servers", "Scheduled Maintenance", "web-01")
 
@@ -132,6 +133,20 @@ def test_lists_of_definitions_are_searched_and_paged(embedded):
     embedded.call(embedded.client.apply, {"schedules": {f"Job {n:02}": {"every": "1h"} for n in range(30)}})
     found = embedded.client.pages("schedules", search="job 1", limit=3)
     assert [it["name"] for it in found] == [f"Job {n}" for n in range(10, 20)]
+
+
+def test_a_filtered_list_is_whole_even_if_times_are_out_of_order(system, monkeypatch):
+    monkeypatch.setattr(paging, "NEAR", 4)
+    times = [f"2027-01-01T00:{n * 7 % 40:02}:00Z" for n in range(40)]
+    sent = [
+        {"specversion": "1.0", "id": at, "source": "/t", "type": "AB"[n % 2], "time": at} for n, at in enumerate(times)
+    ]
+    system.call(system.client.emit, sent)
+    wanted = [it["id"] for it in sent if it["type"] == "A" and times[1] <= it["time"] <= times[4]]
+    asked = {"type": "A", "since": times[1], "until": times[4], "limit": 2}
+    assert [it["event"]["id"] for it in system.client.pages("events", order="oldest", **asked)] == wanted
+    assert [it["event"]["id"] for it in system.client.pages("events", **asked)] == wanted[::-1]
+    assert system.client.get("events", type="A", range="None")["items"] == []
 
 
 def test_an_edit_is_refused_only_if_what_it_touches_has_changed(embedded):

@@ -5,7 +5,7 @@ import uuid
 import orjson
 
 from tidebell_console.changes import waiting
-from tidebell_console.errors import Refused, Unanswered
+from tidebell_console.errors import BadInput, Refused, Unanswered
 from tidebell_contracts import api, commands, events
 from tidebell_runtime.messages import command_message
 from tidebell_runtime.service import Runtime
@@ -23,5 +23,5 @@ def send(runtime: Runtime, command: commands.ScheduleCommand | commands.WorkItem
         raise Unanswered(f"the {service} service has not answered. The command is in the log, and it will carry it out")
     answer = orjson.loads(text)
     if not answer["accepted"]:
-        raise Refused(answer["message"])
+        raise (BadInput if answer["result"].get("bad_input") else Refused)(answer["message"])
     return api.Answer(message=answer["message"], result=answer["result"])

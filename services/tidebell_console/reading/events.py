@@ -5,7 +5,7 @@ from collections import defaultdict
 import orjson
 
 from tidebell_console.errors import NotFound
-from tidebell_console.reading.paging import Paging, numbered
+from tidebell_console.reading.paging import Paging, Period, numbered
 from tidebell_contracts import api
 from tidebell_contracts.ids import work_item_id
 from tidebell_contracts.times import rfc3339
@@ -25,8 +25,8 @@ def events(
     since: float | None = None,
     until: float | None = None,
 ) -> api.Page[api.Event]:
-    tests = {"type = ?": kind, "schedule = ?": schedule, "time_range = ?": range_name}
-    rows, cursor = numbered(transaction, _SELECT, tests | {"time >= ?": since, "time <= ?": until}, paging)
+    tests = {"type": kind, "schedule": schedule, "time_range": range_name}
+    rows, cursor = numbered(transaction, _SELECT, tests, Period("time", since, until), paging)
     return api.Page(items=_described(transaction, rows), next=cursor)
 
 

@@ -53,11 +53,9 @@ class Metrics:
 
 
 def _recent(transaction: Transaction, kind: str, now: float) -> list[Any]:
-    newest = "SELECT logged_at, command FROM events WHERE type = ? ORDER BY number DESC LIMIT ?"
-    rows = transaction.run(
-        f"SELECT command FROM ({newest}) e WHERE logged_at > ?", kind, MAX_SAMPLED, now - RECENT_SECONDS
-    )
-    return [orjson.loads(text)["event"] for (text,) in rows]
+    rows = transaction.run("SELECT command FROM events WHERE type = ? ORDER BY number DESC LIMIT ?", kind, MAX_SAMPLED)
+    newest = (orjson.loads(text)["event"] for (text,) in rows)
+    return [it for it in newest if instant_of(it["data"].get("raised_at") or it["time"]) > now - RECENT_SECONDS]
 
 
 def _one(name: str, meaning: str, value: float) -> GaugeMetricFamily:

@@ -1,7 +1,8 @@
 """Lists are paged by key, so that a late page costs what the first does."""
 
+import math
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -16,6 +17,9 @@ from tidebell_runtime.store import Row, Transaction
 
 T = TypeVar("T")
 
+COMMON = 200_000
+NEAR = 10_000
+
 
 @dataclass
 class Paging:
@@ -24,19 +28,62 @@ class Paging:
     order: Literal["newest", "oldest"] = "newest"
 
 
+@dataclass
+class Period:
+    column: str
+    since: float | None
+    until: float | None
+
+    @property
+    def bounded(self) -> bool:
+        return (self.since, self.until) != (None, None)
+
+    @property
+    def edges(self) -> tuple[float, float]:
+        return -math.inf if self.since is None else self.since, math.inf if self.until is None else self.until
+
+
 def numbered(
-    transaction: Transaction, select: str, tests: dict[str, Any], paging: Paging
+    transaction: Transaction, select: str, equal: dict[str, str | None], period: Period, paging: Paging
 ) -> tuple[list[Row], str | None]:
-    """`select` has the row's number first. `tests` maps conditions with one `?` to values; None leaves one out."""
+    """`select` has the row's number first and its table last. `equal` maps columns to values; None leaves one out.
+
+    Left to choose, a database may walk a million rows to find that none passes two filters. So the query is given one
+    index, that of the rarest value, and a period is first turned into a stretch of numbers.
+    """
+    table, newest = select.split()[-1], paging.order == "newest"
+    given = {column: value for column, value in equal.items() if value is not None}
+    counting = "SELECT count(*) FROM (SELECT 1 FROM {} WHERE {} = ? LIMIT ?) some_of_them"
+    columns = list(given)
+    if len(columns) > 1:
+        columns.sort(key=lambda it: transaction.one(counting.format(table, it), given[it], COMMON))
+    # No index serves an expression.
+    tests: dict[str, Any] = {f"{it} = ?" if it == columns[0] else f"{it} || '' = ?": given[it] for it in columns}
+    if period.bounded:
+        tests |= {f"{period.column} + 0 >= ?": period.edges[0], f"{period.column} + 0 <= ?": period.edges[1]}
+    sql = f"{select} WHERE {' AND '.join([*tests, 'number BETWEEN ? AND ?'])} ORDER BY number {'DESC' * newest} LIMIT ?"
+    rows: list[Row] = []
+    for low, high in _stretches(transaction, table, period, paging):
+        if len(rows := transaction.run(sql, *tests.values(), low, high, paging.limit + 1)) > paging.limit:
+            return rows[: paging.limit], str(rows[paging.limit - 1][0])
+    return rows, None
+
+
+def _stretches(transaction: Transaction, table: str, period: Period, paging: Paging) -> Iterator[tuple[int, int]]:
+    """Of numbers to look in, until one fills the page. The last holds every row that is wanted."""
     newest = paging.order == "newest"
-    if paging.cursor is not None:
-        if not paging.cursor.isascii() or not paging.cursor.isdecimal() or len(paging.cursor) > 18:
-            raise BadInput(f"{paging.cursor!r} is not a cursor of this list")
-        tests = tests | {"number < ?" if newest else "number > ?": int(paging.cursor)}
-    given = {test: value for test, value in tests.items() if value is not None}
-    sql = f"{select} WHERE {' AND '.join(given) or '1 = 1'} ORDER BY number {'DESC' if newest else ''} LIMIT ?"
-    rows = transaction.run(sql, *given.values(), paging.limit + 1)
-    return rows[: paging.limit], str(rows[paging.limit - 1][0]) if len(rows) > paging.limit else None
+    low, high = (transaction.one(f"SELECT {end}(number) FROM {table}") or 0 for end in ("min", "max"))
+    if (cursor := paging.cursor) is not None:
+        if not cursor.isascii() or not cursor.isdecimal() or len(cursor) > 18:
+            raise BadInput(f"{cursor!r} is not a cursor of this list")
+        low, high = (low, min(high, int(cursor) - 1)) if newest else (max(low, int(cursor) + 1), high)
+    if period.bounded:
+        # Finding a long period's ends reads much of an index, and its page is usually near at hand.
+        yield (max(low, high - NEAR), high) if newest else (low, min(high, low + NEAR))
+        sql = f"SELECT min(number + 0), max(number + 0) FROM {table} WHERE {period.column} BETWEEN ? AND ?"
+        [(first, last)] = transaction.run(sql, *period.edges)
+        low, high = max(low, first or 0), min(high, last or -1)
+    yield low, high
 
 
 @lru_cache(maxsize=8)

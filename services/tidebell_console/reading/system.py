@@ -4,15 +4,13 @@ import time
 from collections.abc import Iterable
 from functools import lru_cache
 
-import orjson
-
 from tidebell_catalog.catalog import View
 from tidebell_console.reading.paging import Paging, by_name, sorted_names
 from tidebell_contracts import api, topics
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.service import Runtime
 from tidebell_runtime.store import Store
-from tidebell_runtime.turn import HEARTBEAT_SECONDS
+from tidebell_runtime.turn import HEARTBEAT_SECONDS, matcher_positions, positions_in
 
 COUNTED_AFRESH = 10_000
 COUNT_KEPT_SECONDS = 30
@@ -24,12 +22,12 @@ def status(runtime: Runtime) -> api.Status:
     store, log, view = runtime.store, runtime.log, runtime.definitions.catch_up().latest
     with store.reading() as transaction:
         turns = {row[0]: row[1:] for row in transaction.run("SELECT service, positions, taken_at FROM turns")}
+        matched = matcher_positions(log, transaction)
     live = counts(store, ("queued", "running", "waiting"))
     services = []
     for name, topic in _READS.items():
         text, taken_at = turns[name]
-        positions = {int(partition): offset for partition, offset in orjson.loads(text).items()}
-        lag = log.lag(topic, log.matcher_positions() or positions if name == "matcher" else positions)
+        lag = log.lag(topic, matched if name == "matcher" else positions_in(text))
         alive = abs(runtime.clock() - taken_at) < 3 * HEARTBEAT_SECONDS
         services.append(
             api.ServiceHealth(name=name, lag=lag, seen_at=rfc3339(taken_at) if taken_at else None, alive=alive)

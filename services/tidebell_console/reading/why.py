@@ -20,8 +20,9 @@ MAX_REASONS = 50
 
 
 def why(transaction: Transaction, view: View, name: str, time: str, now: float) -> api.Why:
+    latest_defined = _last_defined(view, name)
     try:
-        at = parse_instant(time, schedules.defined(view, name).zone)
+        at = parse_instant(time, latest_defined.zone)
     except ValueError as error:
         raise BadInput(str(error)) from None
     raised = ledger.raised_between(transaction, name, at, at + 0.999)
@@ -30,7 +31,7 @@ def why(transaction: Transaction, view: View, name: str, time: str, now: float) 
     latest = transaction.one(f"{sql} ORDER BY time DESC, sequence DESC LIMIT 1", name, at)
     status = Status(**orjson.loads(latest)["status"]) if latest else Status()
     then: Schedule | None = view.catalog.at(status.catalog).schedule(name)
-    verdict = (then or schedules.defined(view, name)).why(time)
+    verdict = (then or latest_defined).why(time)
     passed_over = list(_passed_over(transaction, name, at, then)) if then and verdict.fires else []
     reasons += passed_over
     if reasons:
@@ -46,6 +47,12 @@ def why(transaction: Transaction, view: View, name: str, time: str, now: float) 
     else:
         fires, reasons = False, [f"{verdict.reason}; but the history has no such event, so it is late or was dropped"]
     return api.Why(schedule=name, time=rfc3339(at), defined=bool(then or raised), fires=fires, reasons=reasons)
+
+
+def _last_defined(view: View, name: str) -> Schedule:
+    """A schedule that was deleted still has a past."""
+    versions = [version for version, entry in view.catalog.history("schedules", name) if entry.body]
+    return schedules.defined(view.catalog.at(versions[-1]) if versions and not view.schedule(name) else view, name)
 
 
 def _passed_over(transaction: Transaction, name: str, at: float, schedule: Schedule) -> Iterator[str]:

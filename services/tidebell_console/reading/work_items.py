@@ -1,7 +1,7 @@
 """Work items, what each did and waits for, and the holds on computers."""
 
 from tidebell_console.errors import BadInput, NotFound
-from tidebell_console.reading.paging import Paging, numbered, time_of
+from tidebell_console.reading.paging import Paging, Period, numbered, time_of
 from tidebell_contracts import api
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.times import rfc3339
@@ -24,8 +24,8 @@ def work_items(
     since: float | None = None,
     until: float | None = None,
 ) -> api.Page[api.WorkItem]:
-    tests = {"state = ?": state, "workflow = ?": workflow, "time_range = ?": range_name}
-    rows, cursor = numbered(transaction, _SELECT, tests | {"created_at >= ?": since, "created_at <= ?": until}, paging)
+    tests = {"state": state, "workflow": workflow, "time_range": range_name}
+    rows, cursor = numbered(transaction, _SELECT, tests, Period("created_at", since, until), paging)
     return api.Page(items=[_summary(row) for row in rows], next=cursor)
 
 

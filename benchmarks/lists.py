@@ -25,6 +25,7 @@ from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Store
 
 REAL = 1000
+BURST = 10_000
 SPAN_SECONDS = 3 * 86400
 LIVE_PAGES = ("/", "/work-items", "/events")
 POLL_SECONDS = 2
@@ -46,17 +47,25 @@ def figures(mode: Mode = "embedded", work_items: int = 1_000_000, schedules: int
         _fill(deployment, work_items, schedules)
         browser = _signed_in(deployment)
         for address in _addresses():
-            before = sum(harness.cpu_seconds(deployment).values())
+            before = _cpu(deployment)
             seconds = [harness.timed(lambda at=address: browser.get(at).raise_for_status()) for _ in range(6)]
             yield Figure(f"{address}, first", 1000 * seconds[0], "ms")
             yield Figure(f"{address}, then", 1000 * statistics.median(seconds[1:]), "ms")
-            yield Figure(f"{address}, CPU", 1000 * (sum(harness.cpu_seconds(deployment).values()) - before) / 6, "ms")
-        rates: dict[bool, list[float]] = {False: [], True: []}
+            yield Figure(f"{address}, CPU", 1000 * (_cpu(deployment) - before) / 6, "ms")
+        runs: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
         for run, is_open in enumerate((False, True, True, False, False, True)):
+            before = _cpu(deployment)
             with _tabs_open(browser) if is_open else nullcontext():
-                rates[is_open].append(10 * REAL / harness.timed(lambda ids=run: _run(deployment, 10 * REAL, ids)))
-        yield Figure("work items, console closed", statistics.median(rates[False]), "items/s")
-        yield Figure(f"work items, {len(LIVE_PAGES)} live pages open", statistics.median(rates[True]), "items/s")
+                took = harness.timed(lambda ids=run: _run(deployment, BURST, ids))
+            runs[is_open].append((BURST / took, 1e6 * (_cpu(deployment) - before) / BURST))
+        for is_open, what in ((False, "console closed"), (True, f"{len(LIVE_PAGES)} live pages open")):
+            rates, costs = zip(*runs[is_open], strict=True)
+            yield Figure(f"work items, {what}", statistics.median(rates), "items/s")
+            yield Figure(f"CPU a work item, {what}", statistics.median(costs), "µs")
+
+
+def _cpu(deployment: Deployment) -> float:
+    return sum(harness.cpu_seconds(deployment).values())
 
 
 def _addresses() -> list[str]:

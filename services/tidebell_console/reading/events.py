@@ -6,6 +6,7 @@ import orjson
 
 from tidebell_console.errors import NotFound
 from tidebell_console.reading.paging import Paging, Period, numbered
+from tidebell_console.reading.work_items import ids_of
 from tidebell_contracts import api
 from tidebell_contracts.ids import work_item_id
 from tidebell_contracts.times import rfc3339
@@ -37,11 +38,11 @@ def event(transaction: Transaction, uid: str) -> api.Event:
 
 
 def _described(transaction: Transaction, rows: list[Row]) -> list[api.Event]:
-    woke = defaultdict(list)
-    sql = """SELECT e.value, w.id FROM EACH(*) e JOIN work_items w
-             ON w.number IN (SELECT number FROM wakes WHERE uid = e.value ORDER BY number LIMIT ?)"""
-    for uid, item_id in transaction.run(sql, [row[1] for row in rows], MAX_WOKEN):
-        woke[uid].append(item_id)
+    woke: dict[str, list[str]] = defaultdict(list)
+    waking = "SELECT e.value FROM EACH(*) e WHERE (SELECT 1 FROM wakes WHERE uid = e.value LIMIT 1) = 1"
+    for (uid,) in transaction.run(waking, [row[1] for row in rows]):
+        numbers = transaction.run("SELECT number FROM wakes WHERE uid = ? ORDER BY number LIMIT ?", uid, MAX_WOKEN)
+        woke[uid] = ids_of(transaction, [number for (number,) in numbers])
     return [
         api.Event(
             uid=uid,

@@ -191,8 +191,8 @@ class Store:
     def writing(self) -> Iterator[Transaction]:
         with self._writer, self._transaction("BEGIN IMMEDIATE") as transaction:
             yield transaction
-        for then in transaction.after_commit:
-            then()
+        while transaction.after_commit:  # Emptied, or it would tie the whole batch into a cycle for the collector.
+            transaction.after_commit.pop(0)()
 
     def reading(self) -> AbstractContextManager[Transaction]:
         return self._transaction("BEGIN")

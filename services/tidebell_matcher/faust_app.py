@@ -36,7 +36,7 @@ Report = Callable[[str | None], None]
 Survey = Callable[[], Positions]
 
 
-def run(settings: KafkaSettings, match: Match, report: Report, store: Store | None = None) -> None:
+def run(settings: KafkaSettings, match: Match, report: Report, store: Store) -> None:
     """Returns after SIGTERM or SIGINT. If it can't go on it exits with status 1, for a supervisor to restart."""
     for name in ("faust", "mode"):
         logging.getLogger(name).setLevel(logging.WARNING)
@@ -49,9 +49,9 @@ def run(settings: KafkaSettings, match: Match, report: Report, store: Store | No
 
         def survey() -> Positions:
             nonlocal resumed
-            if store and resumed:
+            if resumed:
                 bookmark.save(admin, store)
-            elif store:
+            else:
                 bookmark.resume(admin, reader, store)
                 resumed = True
             return reader.ends(EVENTS)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from infra.server import free_port
 from tests.support import compose
-from tests.support.processes import Process
+from tests.support.processes import Process, eventually
 from tidebell.client import Client
 from tidebell_work_items.leases import LEASE_SECONDS
 
@@ -31,8 +31,11 @@ class Installation:
         return Client(self.processes["console" if "console" in self.processes else "up"].url, compose.TOKEN)
 
     def wait_until_healthy(self):
-        for process in self.processes.values():
-            process.wait_until_healthy()
+        def healthy():
+            self.supervise()
+            return all(it.popen.poll() is None and it.health() == (200, "ok") for it in self.processes.values())
+
+        eventually(healthy, 180)
 
     def supervise(self):
         with self._changed:

@@ -4,10 +4,11 @@ import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from random import Random
+from types import SimpleNamespace
 
 from tests.faults import judge
 from tests.faults.workload import StepRecord, Workload
@@ -52,13 +53,12 @@ def run(installation, seed, seconds, ranges, faults, settle_seconds=SETTLE_SECON
                 installation.supervise()
                 time.sleep(0.5)
             settled_after = time.monotonic() - calm_at
-        installation.supervise()
         installation.wait_until_healthy()
         statuses = installation.stop()
 
     with wiring.open_runtime(installation.environment) as runtime:
         left = _leftovers(runtime.store)
-        evidence, live = judge.Evidence(runtime.log, record.lines), contents(runtime.store)
+        evidence, live = judge.Evidence(runtime.log, record.lines), _tables(runtime.store)
     figures = {
         "seed": seed,
         "windows": len(workload.windows()),
@@ -111,13 +111,23 @@ def _leftovers(store):
         return [table for table in LEFTOVERS if transaction.one(f"SELECT 1 FROM {table} LIMIT 1")]
 
 
+def _tables(store):
+    """A transaction for each query, or PostgreSQL would end it while a large table was being sorted."""
+
+    def query(sql):
+        with store.reading() as transaction:
+            return transaction.run(sql)
+
+    return contents(SimpleNamespace(reading=lambda: nullcontext(SimpleNamespace(run=query))))
+
+
 def _rebuild(environment, live):
     done = subprocess.run([PROGRAM, "rebuild"], env=environment, capture_output=True, text=True)
     if done.returncode:
         yield f"the rebuild failed: {done.stderr}"
         return
     with wiring.open_runtime(environment) as runtime:
-        rebuilt = contents(runtime.store)
+        rebuilt = _tables(runtime.store)
     for name, rows in live.items():
         if rows != rebuilt[name]:
             first = next(pair for pair in zip_longest(rows, rebuilt[name]) if pair[0] != pair[1])

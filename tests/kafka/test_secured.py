@@ -10,7 +10,9 @@ from cryptography.hazmat.primitives import serialization
 
 from infra.stack import Secured
 from tests.kafka.helpers import Site, eventually, numbered, prepared
+from tests.support.processes import Deployment
 from tests.support.stack import fresh_cluster, own_stack
+from tidebell.rebuilding.installation import rebuild
 from tidebell_contracts.topics import EVENTS
 from tidebell_runtime.kafka import clients
 from tidebell_runtime.log import Unreachable
@@ -76,3 +78,13 @@ def test_a_refusal_is_named_and_leaves_no_thread(environment, change, cause, mon
     with closing(Site(changed)) as site, pytest.raises(Unreachable, match=f"Kafka at {site.settings.address}.*{cause}"):
         site.log.prepare()
     assert set(threading.enumerate()) <= before
+
+
+def test_an_installation_runs_and_is_rebuilt_behind_the_login(environment, tmp_path):
+    with closing(Deployment(environment, tmp_path)) as deployment:
+        client = deployment.start().client
+        step = {"do": "log", "with": {"message": "hello"}}
+        client.apply({"workflows": {"W": {"triggers": [{"event": {"type": "Go"}}], "steps": [step]}}})
+        client.publish("Go", source="/tests")
+        assert eventually(lambda: deployment.states() == ["completed"])
+    assert rebuild(environment)["work_items"] == 1

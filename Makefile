@@ -4,7 +4,7 @@ PYTEST ?= -n 2 --dist loadfile
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test lint stack constraints
+.PHONY: run test lint benchmark stack constraints
 
 run: .venv/base
 	@exec $(BIN)/tidebell up examples/quickstart.yaml
@@ -18,6 +18,11 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: .venv/dev
+	@sh infra/packages.sh stack
+	$(INSTALL) -e '.[benchmark]'
+	$(BIN)/python -m benchmarks --chart docs/images/speed.svg
 
 # make passes SIGTERM on to a recipe, but not SIGINT. It does delete the recipe's target, so the stack watches that.
 stack: .cache/stack-$(shell echo $$PPID)

@@ -9,6 +9,8 @@ from typing import Any
 
 from benchmarks import peers
 from benchmarks.harness import Figure, Mode, cpu_seconds, expect, live, percentile, running, timed, until
+from schedule_core import read_yaml
+from tests.support.compose import ROOT
 from tests.support.processes import Deployment
 from tidebell_contracts.times import instant_of, rfc3339
 
@@ -77,7 +79,7 @@ def main_job(scale: float) -> Iterator[Figure]:
     modes: list[Mode] = ["embedded", "cluster"]
     for mode in modes:
         with running(mode) as deployment:
-            client, opens, length = deployment.client, int(time.time() + 6 + count * 0.0008), int(4 + count * 0.0015)
+            client, opens, length = deployment.client, int(time.time() + 6 + count * 0.0008), int(4 + count * 0.002)
             client.apply(_maintenance(count, opens, length))
             expect(time.time() < opens, "applied before the windows opened")
             time.sleep(opens - time.time())
@@ -91,9 +93,6 @@ def main_job(scale: float) -> Iterator[Figure]:
 
 
 def _maintenance(count: int, opens: int, length: int) -> dict[str, Any]:
-    from schedule_core import read_yaml
-    from tests.support.compose import ROOT
-
     definitions: dict[str, Any] = read_yaml((ROOT / "examples/maintenance.yaml").read_text(), "example").value
     customers = [f"Customer {n}" for n in range(count)]
     definitions["resource_groups"] = {name: {"computers": [f"{name} a", f"{name} b"]} for name in customers}

@@ -60,8 +60,8 @@ def throughput_of(mode: Mode, count: int, replicas: int = 1) -> tuple[float, dic
 
 def throughput(scale: float) -> Iterator[Figure]:
     rates = {
-        database: peers.run("dbos", "throughput", database, 1500 * scale)["per_second"]
-        for database in ("postgresql", "sqlite")
+        database: peers.run("dbos", "throughput", database, size * scale)["per_second"]
+        for database, size in (("postgresql", 1000), ("sqlite", 300))
     }
     best = max(rates, key=rates.__getitem__)
     for database, rate in rates.items():

@@ -13,14 +13,21 @@ from apscheduler.triggers.cron import CronTrigger
 
 from benchmarks.peers import sync_every_commit
 
-# Above what registering a job takes, so that all are there before they are due.
-LEAD_SECONDS_EACH = 0.0012
+TRIAL_JOBS = 1000
 
 fired: list[float] = []
 
 
 def fire() -> None:
     fired.append(time.time())
+
+
+def register(scheduler: BackgroundScheduler, count: int, due: datetime) -> float:
+    began = time.perf_counter()
+    for number in range(count):
+        trigger = CronTrigger(hour=due.hour, minute=due.minute, second=due.second, timezone=UTC)
+        scheduler.add_job(fire, trigger, id=str(number))
+    return time.perf_counter() - began
 
 
 def measure(url: str, count: int) -> dict[str, float]:
@@ -33,19 +40,17 @@ def measure(url: str, count: int) -> dict[str, float]:
         timezone=UTC,
     )
     scheduler.start(paused=True)
-    began = time.time()
-    due = datetime.fromtimestamp(int(began + 3 + count * LEAD_SECONDS_EACH), UTC)
-    for number in range(count):
-        scheduler.add_job(
-            fire, CronTrigger(hour=due.hour, minute=due.minute, second=due.second, timezone=UTC), id=str(number)
-        )
-    registered = time.time()
-    assert registered < due.timestamp(), "registering took longer than the lead"
+    # A trial says how far ahead they must be due, so that all are registered by then.
+    each = register(scheduler, TRIAL_JOBS, datetime.now(UTC)) / TRIAL_JOBS
+    scheduler.remove_all_jobs()
+    due = datetime.fromtimestamp(int(time.time() + 3 + 1.4 * count * each), UTC)
+    seconds = register(scheduler, count, due)
+    assert time.time() < due.timestamp(), "registering took longer than the lead"
     scheduler.resume()
     while len(fired) < count:
         time.sleep(0.1)
     scheduler.shutdown()
-    return {"register_seconds": registered - began, "per_second": count / (max(fired) - due.timestamp())}
+    return {"register_seconds": seconds, "per_second": count / (max(fired) - due.timestamp())}
 
 
 if __name__ == "__main__":

@@ -99,7 +99,8 @@ def until(look: Callable[[], object], seconds: float = 900, every: float = 0.05)
 def live(client: Client) -> dict[str, int]:
     """How many work items are queued, running and waiting, or -1 of each while messages are still on their way."""
     status = client.get("status")
-    backlog = any(service["lag"] for service in status["services"] if service["name"] != "matcher")
+    # On Kafka the matcher's position is committed only once a second.
+    backlog = any(it["lag"] for it in status["services"] if (it["name"], status["mode"]) != ("matcher", "cluster"))
     return {state: -1 if backlog else count for state, count in status["work_items"].items()}
 
 

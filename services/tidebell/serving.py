@@ -1,6 +1,7 @@
 """Runs services in this process until it is told to stop."""
 
 import gc
+import math
 import os
 import resource
 import signal
@@ -9,7 +10,6 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
-from typing import Any
 
 import structlog
 
@@ -123,7 +123,7 @@ def _stopping() -> None:
 
 
 def _tune() -> None:
-    # A batch makes many short-lived objects, and a thread that is woken should not wait 5 ms for its turn.
+    # A collection walks every cached work item, and a thread that is woken should not wait 5 ms for its turn.
     gc.freeze()
     gc.set_threshold(700_000, 20, 100)
     sys.setswitchinterval(0.001)
@@ -147,7 +147,7 @@ class _FaustMatcher:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self.trouble: str | None = "starting"
-        self._seen_at = -HEARTBEAT_SECONDS - 0.0
+        self._seen_at = -math.inf
 
     def run(self, environment: wiring.Environment) -> None:
         from tidebell_matcher import faust_app
@@ -156,7 +156,7 @@ class _FaustMatcher:
             wiring.kafka_settings(environment), Matching(self._runtime.definitions), self._report, self._runtime.store
         )
 
-    def _report(self, trouble: Any) -> None:
+    def _report(self, trouble: str | None) -> None:
         """It takes no turns, so it marks its row only to be seen alive."""
         self.trouble = trouble
         if trouble is None and time.monotonic() - self._seen_at > HEARTBEAT_SECONDS:

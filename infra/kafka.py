@@ -135,10 +135,6 @@ class Kafka:
         for broker in self.brokers:
             broker.kill()
 
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
     def close(self) -> None:
         self.kill()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -80,10 +80,6 @@ class Server:
         """Ends it as a crash would."""
         self._end(self.kill_signal)
 
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
     def _end(self, how: signal.Signals) -> None:
         if self.process:
             self.process.send_signal(how)

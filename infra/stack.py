@@ -17,7 +17,7 @@ __all__ = ["Kafka", "Missing", "Postgres", "Secured", "Stack"]
 
 
 class Stack:
-    """`kafka`, each of `kafka.brokers` and `postgres` can `stop`, `kill`, `start` and `restart`."""
+    """`kafka`, each of `kafka.brokers` and `postgres` can `stop`, `kill` and `start`."""
 
     def __init__(self, brokers: int = 1, secured: Secured | None = None) -> None:
         self._brokers = brokers

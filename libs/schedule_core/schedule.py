@@ -112,8 +112,10 @@ class Schedule:
 
     def first_blocked(self, lane: Lane, after: float, before: float) -> tuple[int, str] | None:
         """The first occurrence strictly between that a constraint drops, and why."""
+        if not (stages := self.constraints(lane)):
+            return None
         lo, hi = _past(after), math.ceil(min(before, LAST))
-        dropped = ((stage.first_dropped(lo, hi), stage.gate) for stage in self.constraints(lane))
+        dropped = ((stage.first_dropped(lo, hi), stage.gate) for stage in stages)
         return min(((instant, gate.reason(instant)) for instant, gate in dropped if instant is not None), default=None)
 
     def changed_lanes(self, earlier: "Schedule") -> set[Lane]:

@@ -169,17 +169,17 @@ class View:
         if not in_force:
             draft = entry.body if entry.body and entry.body.get("status") == "draft" else None
             bodies += [entry.pending, draft]
-        return set().union(*(references(kind, body) for body in bodies))
+        return set().union(*(references(kind, body) for body in bodies if body))
 
     def referrers(self, target: Reference, *, in_force: bool = False) -> Iterator[Reference]:
-        for referrer in self.catalog._ever_referring.get(target, set()) | self._planned_referring.get(target, set()):
+        for referrer in {*self.catalog._ever_referring.get(target, ()), *self._planned_referring.get(target, ())}:
             if target in self.named_by(*referrer, in_force=in_force):
                 yield referrer
 
     def dependents(self, targets: Iterable[Reference], kinds: Iterable[Kind] = KINDS) -> set[Reference]:
         """The targets, and all definitions of those kinds that name them, directly or not."""
         found, kinds = set(targets), set(kinds)
-        frontier = list(found)
+        frontier = [it for it in found if it in self.catalog._ever_referring or it in self._planned_referring]
         while frontier:
             fresh = {r for r in self.referrers(frontier.pop()) if r not in found and r[0] in kinds}
             found |= fresh

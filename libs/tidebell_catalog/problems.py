@@ -1,7 +1,6 @@
 """Saying what is wrong with a definition, and where."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -30,15 +29,21 @@ def unknown(what: str, name: str, names: Iterable[str]) -> str:
     return f"there is no {what} {name!r}.{did_you_mean(name, list(names))}"
 
 
-@contextmanager
-def noting(problems: list[Problem], *path: str | int) -> Iterator[None]:
-    """Collects a refusal under `path`, so that one run reports every problem."""
-    try:
-        yield
-    except DefinitionError as error:
-        problems.extend(replace(problem, path=(*path, *problem.path)) for problem in error.problems)
-    except ValueError as error:
-        problems.append(Problem(path, str(error)))
+class noting:
+    """Collects a refusal under `path`, so that one run reports every problem. A generator would cost twice as much."""
+
+    def __init__(self, problems: list[Problem], *path: str | int) -> None:
+        self._problems, self._path = problems, path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if isinstance(error, DefinitionError):
+            self._problems.extend(replace(it, path=(*self._path, *it.path)) for it in error.problems)
+        elif isinstance(error, ValueError):
+            self._problems.append(Problem(self._path, str(error)))
+        return isinstance(error, ValueError)
 
 
 def refuse_any(problems: list[Problem]) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from schedule_core import END, START, Lane, Schedule
+from schedule_core import Lane, Schedule
 from tidebell_contracts.commands import Await
 from tidebell_contracts.schedule_facts import Change, CursorMoved, EndOwed, EndSettled, Status, StatusChanged
 from tidebell_schedules.raising import Raising
@@ -66,7 +66,7 @@ def _become(raising: Raising, new: Status, changes: list[Change], at: float) -> 
             reopened.add(lane)
         elif window.held != held:
             raising.record(replace(window, held=held))
-    standing = set(after.lanes()) if lanes and after and is_raising else set()
+    standing = set() if not (lanes and after and is_raising) else set(after.lanes()) if was_raising else lanes
     known = set(before.lanes()) if standing and before and was_raising else set()
     for lane in sorted(lanes):
         if after and lane in standing:
@@ -88,7 +88,7 @@ def _start(raising: Raising, schedule: Schedule, lane: Lane, at: float, *, with_
     coming = next(schedule.occurrences(lane, after), None)
     if coming or cursor:
         raising.record(CursorMoved(*lane, after, coming.time if coming else None))
-    if with_open_windows and {START, END} <= set(schedule.event_types):
+    if with_open_windows and len(schedule.event_types) > 1:
         for window in schedule.open_windows(lane, after):
             key = raising.key(lane, window)
             if key not in state.owed and key not in state.status.dropped:

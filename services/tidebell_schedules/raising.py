@@ -73,8 +73,8 @@ class Raising:
 
     def raise_due(self, lane: Lane, until: float, *, ending: str | None = None) -> None:
         """`ending` says why the range's old occurrences stop at `until`; those are never caught up."""
-        schedule, cursor = self.schedule, self.state.cursors.get(lane)
-        if schedule is None or cursor is None or cursor.due is None or cursor.due > until:
+        cursor = self.state.cursors.get(lane)
+        if cursor is None or cursor.due is None or cursor.due > until or (schedule := self.schedule) is None:
             return
         after, due = cursor.due - 1, None
         if blocked := schedule.first_blocked(lane, cursor.after, cursor.due):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from operator import itemgetter
 
 import structlog
 
@@ -161,7 +162,7 @@ class ScheduleService(Service):
         if records:
             ledger.write(turn.transaction, records)
         if announcements:
-            announcements.sort(key=lambda announcement: announcement[:5])
+            announcements.sort(key=itemgetter(0, 1, 2, 3, 4))
             turn.messages += map(_message, announcements)
             turn.transaction.after_commit.append(partial(_tell, announcements))
 

@@ -121,7 +121,7 @@ def test_window_left_is_judged_by_the_elements_own_window(embedded):
               - {{{call("${{ item }}")}, start_only: {{window_left: 20m}}}}""",
             beside="""
         timetables:
-          T: {ranges: {A: {daily: {}, at: '01:00', duration: 1h}, B: {daily: {}, at: '01:30', duration: 8h}}}}
+          T: {ranges: {A: {daily: {}, at: '01:00', duration: 1h}, B: {daily: {}, at: '01:30', duration: 8h}}}
         schedules: {S: {time_ranges: {of: [T]}}}""",
         )
     )

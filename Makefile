@@ -21,7 +21,6 @@ lint: .venv/dev
 
 benchmark: .venv/dev
 	@sh infra/packages.sh stack
-	$(INSTALL) -e '.[benchmark]'
 	$(BIN)/python -m benchmarks --chart docs/images/speed.svg
 
 # make passes SIGTERM on to a recipe, but not SIGINT. It does delete the recipe's target, so the stack watches that.

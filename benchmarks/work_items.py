@@ -36,9 +36,9 @@ def one_round(deployment: Deployment, first: int, count: int) -> float:
     client, jobs = deployment.client, [{"job": n} for n in range(first, first + count)]
     began = time.perf_counter()
     emit(client, "Go", jobs, str(first))
-    until(lambda: live(client)["waiting"] == count)
+    until(lambda: live(client)["waiting"] == count, every=0.15)
     emit(client, "Done", jobs, str(first))
-    until(lambda: not any(live(client).values()))
+    until(lambda: not any(live(client).values()), every=0.15)
     return time.perf_counter() - began
 
 
@@ -61,7 +61,7 @@ def throughput_of(mode: Mode, count: int, replicas: int = 1) -> tuple[float, dic
 def throughput(scale: float) -> Iterator[Figure]:
     rates = {
         database: peers.run("dbos", "throughput", database, size * scale)["per_second"]
-        for database, size in (("postgresql", 1000), ("sqlite", 300))
+        for database, size in (("postgresql", 1500), ("sqlite", 300))
     }
     best = max(rates, key=rates.__getitem__)
     for database, rate in rates.items():

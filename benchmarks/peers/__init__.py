@@ -5,7 +5,19 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
 from typing import Any
+
+HERE = Path(__file__).parent
+
+
+@cache
+def _python() -> str:
+    folder = HERE.parents[1] / ".cache/peers"
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", "-r", HERE / "requirements.txt"], check=True)
+    return str(folder / "bin/python")
 
 
 def run(peer: str, work: str, database: str, count: float) -> dict[str, Any]:
@@ -19,7 +31,7 @@ def run(peer: str, work: str, database: str, count: float) -> dict[str, Any]:
             url = held.enter_context(fresh_cluster(stack().environment)).environment["TIDEBELL_DATABASE"]
         # Both run faster on one core, where their threads don't fight over the interpreter; PostgreSQL gets the other.
         pinned = ["taskset", "-c", "0"] if (peer, work, database) != ("dbos", "wake-up", "postgresql") else []
-        command = [*pinned, sys.executable, "-m", f"benchmarks.peers.{peer}_peer", work, url, str(max(20, int(count)))]
+        command = [*pinned, _python(), "-m", f"benchmarks.peers.{peer}_peer", work, url, str(max(20, int(count)))]
         result: dict[str, Any] = json.loads(subprocess.check_output(command).splitlines()[-1])
         return result
 

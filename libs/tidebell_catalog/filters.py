@@ -100,6 +100,8 @@ class Group:
     def equalities(self) -> dict[str, Any]:
         """The values that every event that passes has."""
         each = [member.equalities() for member in self.members if self.kind != "none"]
+        if len(each) == 1:
+            return each[0]
         found = {attribute: value for equal in each for attribute, value in equal.items()}
         return (
             found
@@ -123,6 +125,12 @@ def parse(body: Mapping[str, Any], later: Callable[[Any], bool] = lambda _: Fals
     members = [parser.group(kind, body[kind], (kind,)) for kind in GROUPS if body.get(kind) is not None]
     refuse_any(parser.problems)
     return Group("all", _flat(members))
+
+
+def restored(dumped: Mapping[str, Any]) -> Clause | Group:
+    """From `dump`, with nothing to check."""
+    [(key, inner)] = dumped.items()
+    return Group(key, [restored(it) for it in inner]) if key in GROUPS else Clause(key, *next(iter(inner.items())))
 
 
 def _flat(members: Iterable[Clause | Group]) -> list[Clause | Group]:

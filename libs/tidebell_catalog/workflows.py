@@ -49,6 +49,8 @@ class Step:
     block: list["Step"] = field(default_factory=list)
     """What each element of a `for_each` runs."""
     correlated: tuple[str, ...] = ()
+    only_compares: bool = False
+    """Its filter has only `equals`, which takes any value, so what its expressions give needs no checking."""
 
     @property
     def name(self) -> str:
@@ -120,6 +122,7 @@ class Workflow:
             if step.spec.do == "wait_for_event":
                 wanted = wait_filter(inputs)
                 step.correlated = tuple(sorted(wanted.equalities()))
+                step.only_compares = all(clause.operator == "equals" for clause in wanted.clauses())
                 self.shapes.add((kind if is_literal(kind := inputs.get("type")) else None, step.correlated))
                 inputs = {key: value for key, value in inputs.items() if key not in filters.GROUPS} | wanted.dump()
             step.inputs = Template(inputs, marked=external)

@@ -15,7 +15,7 @@ class Settings:
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Settings":
-        slots = environment.get("TIDEBELL_MAX_RUNNING_STEPS") or "256"
+        slots = environment.get("TIDEBELL_MAX_RUNNING_STEPS") or "512"
         if not slots.isdecimal() or not 1 <= int(slots) <= 10_000:
             raise ValueError(f"TIDEBELL_MAX_RUNNING_STEPS must be a number from 1 to 10000, not {slots!r}")
         events = _seconds(environment, "TIDEBELL_KEEP_EVENTS") or 35 * 86400

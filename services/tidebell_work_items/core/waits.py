@@ -57,14 +57,16 @@ def for_scheduled_event(run: Run, branch: Branch, inputs: ScheduledWait) -> fact
     # A later attempt may find an event that came between attempts.
     if branch.attempts == 1 and (past := _already_over(run, name, kind, range_name)):
         return past
-    wanted = {key: value for key, value in (("event_type", kind), ("time_range_name", range_name)) if value}
+    wanted = [{key: {"equals": it}} for key, it in (("event_type", kind), ("time_range_name", range_name)) if it]
     what = f"the next {kind or 'event'} of {name}" + (f": {range_name}" if range_name else "")
     key = keys.schedule(name, range_name)
     return facts.WaitBegan(branch.path, "schedule", what, key, branch.reached_at, name, {"all": wanted})
 
 
 def for_event(run: Run, branch: Branch, step: Step, inputs: EventWait) -> facts.WaitBegan:
-    wanted = filters.parse({"type": inputs.type, "all": inputs.all})
+    wanted = filters.restored({"all": inputs.all})
+    if inputs.type in events.DATA or not step.only_compares:
+        wanted = filters.parse({"type": inputs.type, "all": inputs.all})
     equal = wanted.equalities()
     key = keys.correlation(inputs.type, step.correlated, (equal[attribute] for attribute in step.correlated))
     what = inputs.type + (" with " + ", ".join(f"{k} = {as_text(v)[:100]}" for k, v in equal.items()) if equal else "")
@@ -85,7 +87,7 @@ def look_again(run: Run) -> None:
             if wait.kind == "pause" and wait.filter and (moved := timed(run, wait)) != wait:
                 run.record(moved)
             elif wait.schedule:
-                equal = filters.parse(wait.filter).equalities()
+                equal = filters.restored(wait.filter).equalities()
                 if past := _already_over(run, wait.schedule, equal.get("event_type"), equal.get("time_range_name")):
                     run.record(facts.StepEnded(branch.path, "completed", past))
         except ValueError as error:

@@ -51,7 +51,7 @@ def offer(run: Run, branch: Branch, wait: facts.WaitBegan, arrival: Arrival) -> 
     command = arrival.command
     if wait.key not in arrival.keys or is_spent(run, wait, arrival.uid) or not _is_timely(run, branch, wait, command):
         return False
-    if wait.filter and not filters.parse(wait.filter).passes(events.attributes_of(command.event)):
+    if wait.filter and not filters.restored(wait.filter).passes(events.attributes_of(command.event)):
         return False
     run.record(facts.Woken(branch.path, arrival.uid, window_opened(command, run.around.view.catalog)))
     run.record(facts.StepEnded(branch.path, "completed", events.variable_of(command.event)))

@@ -18,7 +18,7 @@ except ImportError:
     raise StepFailed("SFTP needs Tidebell's `sftp` extra. Install it with: pip install '.[sftp]'") from None
 
 _KNOWN_HOSTS = ("/etc/ssh/ssh_known_hosts", "~/.ssh/known_hosts")
-_WINDOW_BYTES = 2 * 1024 * 1024
+_WINDOW_BYTES = 1024 * 1024  # paramiko holds several copies of a window while it reads one.
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 import schedule_core
+from schedule_core.bodies import listed
 
 MAX_CONCURRENCY = 1000
 
@@ -14,10 +15,6 @@ _SPELLINGS = {name.lower(): name for name in _EVENT_TYPES} | {"start": schedule_
 
 def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
 
 
 def _duration(value: Any) -> str:
@@ -39,7 +36,7 @@ def _attribute_type(value: Any) -> Any:
 
 
 AnyCase = BeforeValidator(_lowered)
-OneOrMany = BeforeValidator(_listed)
+OneOrMany = BeforeValidator(listed)
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 StepId = Annotated[str, Field(max_length=64, pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")]
 Duration = Annotated[str, BeforeValidator(_duration)]

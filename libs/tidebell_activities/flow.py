@@ -4,9 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from schedule_core.bodies import listed
+
 from .definition import Activity, Inputs, Outputs, Span
 
-OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+OneOrMany = BeforeValidator(listed)
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Name = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f]*$")]
 Names = Annotated[list[Name], OneOrMany]

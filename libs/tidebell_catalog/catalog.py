@@ -6,19 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from operator import attrgetter, itemgetter
-from typing import Any
 
 import orjson
 from pydantic import TypeAdapter
 
-from schedule_core import Schedule, Timetables, parse_duration
+from schedule_core import Body, Schedule, Timetables, parse_duration
 from tidebell_catalog.references import Reference, references
 from tidebell_catalog.workflows import Shape, Workflow
 from tidebell_contracts import applies, envelope
 from tidebell_contracts.applies import KINDS, Apply, Entry, Kind, Part
 from tidebell_contracts.times import instant_of
-
-Body = dict[str, Any]
 
 _PART = TypeAdapter(Part)
 _APPLY = TypeAdapter(Apply)

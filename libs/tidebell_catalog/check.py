@@ -1,9 +1,8 @@
 """Checks definitions against each other: that what they name exists, and that what they wait for can happen."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from schedule_core import END, START, Problem, Schedule, did_you_mean
+from schedule_core import END, START, Body, Problem, Schedule, did_you_mean
 from tidebell_catalog.catalog import View
 from tidebell_catalog.problems import SINGULAR, Path, noting, refusal, refuse_any, unknown
 from tidebell_catalog.references import Reference, mentions, ranges_in, steps_in
@@ -14,8 +13,6 @@ from tidebell_catalog.workflows import Workflow, wait_filter
 from tidebell_contracts import events
 from tidebell_contracts.applies import KINDS, Kind
 from tidebell_contracts.definitions import event_type
-
-Body = dict[str, Any]
 
 MAX_PROBLEMS = 50
 

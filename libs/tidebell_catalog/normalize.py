@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 import schedule_core
-from schedule_core import DefinitionError, Problem, did_you_mean
+from schedule_core import Body, DefinitionError, Problem, did_you_mean
 from tidebell_catalog import filters
 from tidebell_catalog.problems import Path as KeyPath
 from tidebell_catalog.problems import explained, fields_of, noting, refusal, refuse_any
@@ -18,7 +18,6 @@ from tidebell_catalog.workflows import Workflow
 from tidebell_contracts import definitions as models
 from tidebell_contracts.applies import KINDS, Kind
 
-Body = dict[str, Any]
 Definitions = dict[Kind, dict[str, Body]]
 
 MODELS: dict[str, type[BaseModel]] = {

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
-from schedule_core import Problem
+from schedule_core import Body, Problem
 from tidebell_catalog.catalog import Catalog, View
 from tidebell_catalog.check import check, warnings
 from tidebell_catalog.normalize import Definitions
 from tidebell_catalog.problems import SINGULAR, refusal, unknown
 from tidebell_catalog.references import Reference
 from tidebell_contracts.applies import KINDS, Apply, Entry, Kind
-
-Body = dict[str, Any]
 
 _AT_ONCE = ("enabled", "description")
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from schedule_core import timetables_named
+from schedule_core import Body, timetables_named
+from schedule_core.bodies import listed
 from tidebell_catalog.problems import Path
 from tidebell_catalog.templates import is_literal
 from tidebell_catalog.workflows import wait_filter
 from tidebell_contracts import events
 from tidebell_contracts.applies import Kind
 
-Body = dict[str, Any]
 Reference = tuple[Kind, str]
 Mention = tuple[Path, Kind, str]
 
@@ -58,7 +58,7 @@ def ranges_in(step: Body, path: Path) -> Iterator[tuple[Path, Any]]:
     for part in ("start_only", "with") if step.get("do") in ("pause", "check_time") else ("start_only",):
         for key in ("only_during", "not_during", "ranges"):
             value = (step.get(part) or {}).get(key, [])
-            for index, named in enumerate(value if isinstance(value, list) else [value]):
+            for index, named in enumerate(listed(value)):
                 if is_literal(named):
                     as_text = {k: str(v) for k, v in named.items()} if isinstance(named, dict) else str(named)
                     yield (*path, part, key, index), as_text

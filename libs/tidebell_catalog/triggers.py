@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from schedule_core import parse_instant, time_zone
+from schedule_core import Body, parse_instant, time_zone
 from tidebell_catalog import filters
 from tidebell_catalog.expressions import ExpressionError
 from tidebell_catalog.templates import Template, as_text
 from tidebell_contracts import events
 from tidebell_contracts.times import rfc3339
 
-Body = dict[str, Any]
 Bodies = Callable[[Any, str], Body | None]
 """Finds a definition by kind and name."""
 

@@ -29,14 +29,11 @@ from aiosmtpd.smtp import AuthResult
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from infra.server import free_port
+
 LOOPBACK = "127.0.0.1"
 USER = "operator"
 PASSWORD = "p@ss/w0rd:#1"
-
-
-def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def eventually(condition: Callable[[], Any], seconds: float = 60) -> Any:

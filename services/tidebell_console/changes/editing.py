@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tidebell_catalog.catalog import Body, View
+from schedule_core import Body
+from tidebell_catalog.catalog import View
 from tidebell_catalog.normalize import normalize
 from tidebell_catalog.plans import Plan, plan_apply
 from tidebell_catalog.problems import SINGULAR

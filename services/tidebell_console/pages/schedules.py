@@ -7,9 +7,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from schedule_core import Body
 from schedule_core.bodies import DAY_KINDS, ORDINALS, listed, refs_in, weekdays_of
 from schedule_core.times import MONTHS, WEEKDAYS
-from tidebell_catalog.catalog import Body, View
+from tidebell_catalog.catalog import View
 from tidebell_console.access import needs
 from tidebell_console.api import calendar, schedules
 from tidebell_console.api.common import Latest, Name, System

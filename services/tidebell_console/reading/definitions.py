@@ -3,9 +3,9 @@
 from difflib import unified_diff
 from itertools import islice
 
-from schedule_core import Lane
+from schedule_core import Body, Lane
 from schedule_core.bodies import listed
-from tidebell_catalog.catalog import Body, View
+from tidebell_catalog.catalog import View
 from tidebell_catalog.files import as_yaml
 from tidebell_catalog.problems import SINGULAR, unknown
 from tidebell_console.errors import NotFound

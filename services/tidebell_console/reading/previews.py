@@ -3,11 +3,11 @@
 from itertools import islice
 from typing import Any
 
-from schedule_core import Lane, Schedule, Timetables, normalize_schedule, normalize_timetable, time_zone
+from schedule_core import Body, Lane, Schedule, Timetables, normalize_schedule, normalize_timetable, time_zone
 from schedule_core.bodies import listed
 from schedule_core.clock import LAST
 from schedule_core.describe import describe
-from tidebell_catalog.catalog import Body, View
+from tidebell_catalog.catalog import View
 from tidebell_contracts import api
 from tidebell_contracts.times import rfc3339
 

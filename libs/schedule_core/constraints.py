@@ -3,45 +3,72 @@
 from bisect import bisect
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from math import inf, lcm
 
 from .bodies import Ref, ref_text
 from .clock import DAY, FIRST, HOUR, LARGEST_CHANGE, LAST, Clock
 from .coverage import Coverage
+from .errors import DefinitionError, Problem
 from .runs import shift, split
 from .series import MODERN_TIMES, Batch, Derived, Series, Span, interleave
+from .times import date_of
 
 MOST_DAYS_MOVED = 366
+MAX_BLOCKED = 50_000
+# Searches from this far apart begin on every weekday, at many hours and in every month of a year.
+_PROBE_SECONDS, _PROBES = 11 * DAY + 5 * HOUR, 33
+
+
+class TooDense(DefinitionError):
+    """A search gave up with no answer, which is not the same as finding that nothing passes."""
+
+
+def _too_dense(since: int, until: int) -> TooDense:
+    message = (
+        f"Nothing passes the constraints from {date_of(since // DAY)} to {date_of(until // DAY)}, "
+        f"where the search reached its limit of {MAX_BLOCKED:,} blocked stretches in a row. "
+        "Use fewer, longer windows, or a rule that leaves the blocked time out."
+    )
+    return TooDense([Problem((), message)])
 
 
 class Patience:
     """Ends a search that finds nothing, so that no schedule can hang.
 
-    A step costs one, one for each day that it crosses up to a year's worth, and a little for each window read.
-    The allowance lasts a daily rule about 40 years, by when the calendar has shown all its shapes.
-    Only a landmark can then change the pattern.
+    A step into a later day costs one, and one for each day that it crosses up to a year's worth.
+    The allowance lasts a daily rule about 40 years, by when the calendar has shown all its shapes. Rules that repeat
+    exactly have shown theirs after one `period`. Only a landmark can then change the pattern.
+    A search with too many steps to get that far is refused.
     """
 
     ALLOWANCE = 30_000
 
-    def __init__(self, since: int, gate: "Gate", landmarks: tuple[int, ...]) -> None:
+    def __init__(self, since: int, gate: "Gate", landmarks: tuple[int, ...], period: int = 0) -> None:
         self._gate, self._landmarks = gate, landmarks
+        # A window that opened before a landmark reaches past it.
+        self._whole_pattern = period + gate.longest if period else inf
         self.renew(since)
 
     def renew(self, since: int) -> None:
         self._since = self._reached = since
-        self._left: float = self.ALLOWANCE
-        self._allowance = self.ALLOWANCE
+        self._left = self._allowance = self.ALLOWANCE
+        self._steps = 0.0
 
     def advance(self, at: int, to: int) -> int:
         """Counts a fruitless stretch, and says where to go on."""
-        windows = sum(coverage.windows_crossed(at, to) for coverage in self._gate.coverages)
-        self._left -= 1 + min(to // DAY - self._reached // DAY, 366) + windows / 16
+        if not self._steps:
+            self._first = self._watched_from = at
+        self._steps += 1 + self._gate.windows_crossed(at, to) / 16
+        if self._steps > MAX_BLOCKED:
+            raise _too_dense(self._first, at)
+        days = to // DAY - self._reached // DAY
+        self._left -= bool(days) + min(days, 366)
         self._reached = to
-        if self._left > 0:
+        if self._left > 0 and to - self._watched_from <= self._whole_pattern:
             return to
         ahead = sorted(mark for mark in self._landmarks if mark > self._since)
         self._since = ahead[max(0, bisect(ahead, to) - 1)] if ahead else LAST
-        self._reached = max(to, self._since)
+        self._reached = self._watched_from = max(to, self._since)
         self._left = self._allowance = max(self._allowance // 2, self.ALLOWANCE // 30)
         return self._reached
 
@@ -52,6 +79,9 @@ class Gate:
     def __init__(self, only: Coverage | None, never: Coverage | None, only_refs: list[Ref]) -> None:
         self.only, self.never, self._only_refs = only, never, only_refs
         self.coverages = [coverage for coverage in (only, never) if coverage]
+        windows = [time_range.windows for coverage in self.coverages for time_range in coverage.ranges]
+        self.period = lcm(*(each.period for each in windows))
+        self.longest = max((each.longest for each in windows), default=0)
         self.feeders = lru_cache(maxsize=256)(self._feeders)
 
     @cached_property
@@ -61,6 +91,13 @@ class Gate:
     @cached_property
     def opens(self) -> bool:
         return self.first_passing(MODERN_TIMES) is not None
+
+    @cached_property
+    def last_landmark(self) -> int:
+        return max(filter(_is_modern, self.landmarks), default=MODERN_TIMES)
+
+    def windows_crossed(self, lo: int, hi: int) -> float:
+        return sum(coverage.windows_crossed(lo, hi) for coverage in self.coverages)
 
     def stretch(self, instant: int) -> tuple[bool, int]:
         """Whether the instant passes, and a later one up to which that stays so."""
@@ -78,7 +115,7 @@ class Gate:
             lo = until
 
     def first_passing(self, instant: int) -> int | None:
-        patience = Patience(instant, self, self.landmarks)
+        patience = Patience(instant, self, self.landmarks, self.period)
         while instant < LAST:
             passes, until = self.stretch(instant)
             if passes:
@@ -114,6 +151,11 @@ class Gate:
                 yield from ((a, b, offset) for a, b in self.blocked(lo, hi))
 
 
+def _is_modern(landmark: int) -> bool:
+    """The end of time is not, however it is offset."""
+    return MODERN_TIMES < landmark < LAST // 2
+
+
 class Constrained(Derived):
     """The occurrences that pass a gate; the rest are skipped."""
 
@@ -123,7 +165,7 @@ class Constrained(Derived):
         self.landmarks += gate.landmarks
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
-        patience = Patience(lo, self.gate, self.landmarks)
+        patience = Patience(lo, self.gate, self.landmarks, lcm(self.gate.period, self.source.period))
         passes, until = True, lo
         batches = self.source.between(lo, hi)
         while batch := next(batches, None):
@@ -144,6 +186,23 @@ class Constrained(Derived):
                     yield judged, length
 
     def ever_occurs(self) -> bool:
+        """Raises TooDense if the pattern that holds in the end has a gap too long to search."""
+        marks = (self.gate.last_landmark, *filter(_is_modern, self.source.landmarks))
+        settled = max((it for it in marks if it == MODERN_TIMES or self.source.first(it)), default=MODERN_TIMES)
+        if self.gate.windows_crossed(settled, settled + DAY) > 2:
+            found: int | None = FIRST
+            for probe in range(settled, settled + _PROBES * _PROBE_SECONDS, _PROBE_SECONDS):
+                if found is not None and found < probe:
+                    found = self.first(probe)
+        try:
+            return self._occurs()
+        except TooDense:
+            # An age that is blocked so densely may be long past.
+            if self.first(settled) is None:
+                raise
+            return True
+
+    def _occurs(self) -> bool:
         # Passing only in an age before the timetables began doesn't count, unless it was written for that age.
         if self.gate.opens and self.first(MODERN_TIMES) is not None:
             return True

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .clock import DAY, HOUR, LAST, MINUTE
 from .days import Cycle, Days, Pick, chooser, in_months, month_of, nth_of
 from .errors import did_you_mean
-from .rules import Plan
+from .rules import Plan, each_day
 from .runs import Times, clip, joined, shift, single, times_of
 from .times import Moment, date_of, day_number, parse_moment, weekday_of
 
@@ -120,11 +120,19 @@ def rrule_plan(text: str, start: int) -> Plan:
     rule = filled_in(parse_rrule(text), start)
     candidates = (_by_time_steps if rule.frequency in WITHIN_A_DAY else _by_periods)(rule, start)
     stop = LAST
+    # Then every candidate day has times.
+    never_idle = rule.interval == 1 and rule.frequency not in WITHIN_A_DAY and "BYSETPOS" not in rule.by
 
     def plan(first: int, last: int) -> Iterator[tuple[int, Times]]:
-        seen = first = max(first, start // DAY)
-        for day, times in candidates(first, min(last, stop // DAY)):
-            if day in (start // DAY, stop // DAY):
+        first_day, last_day = start // DAY, stop // DAY
+        if first_day < first and last < last_day and never_idle:
+            return candidates(first, last)
+        return trimmed(max(first, first_day), min(last, last_day), (first_day, last_day))
+
+    def trimmed(first: int, last: int, edges: tuple[int, int]) -> Iterator[tuple[int, Times]]:
+        seen = first
+        for day, times in candidates(first, last):
+            if day in edges:
                 times = tuple(filter(None, (clip(run, start - day * DAY, stop - day * DAY) for run in times)))
             if times:
                 seen = day
@@ -205,7 +213,7 @@ def _by_periods(rule: RRule, start: int) -> Plan:
         return ((day, () if (period(day) - first_period) % rule.interval else times) for day in days(first, last))
 
     if "BYSETPOS" not in rule.by:
-        return every_time
+        return each_day(days, times) if rule.interval == 1 else every_time
     seconds = [second for run in times for second in run]
 
     def by_position(first: int, last: int) -> Iterator[tuple[int, Times]]:

@@ -44,7 +44,7 @@ class Elapsed(Rule):
     """Every `step` seconds, before and after `anchor`."""
 
     def __init__(self, anchor: int, step: int) -> None:
-        self.anchor, self.step = anchor, step
+        self.anchor, self.step, self.period = anchor, step, step
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
         if run := range(lo + (self.anchor - lo) % self.step, hi, self.step):

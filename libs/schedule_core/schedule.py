@@ -82,8 +82,8 @@ class Schedule:
         if problems := self.timetables.remember(("check", repr(self._timing())), self._problems):
             raise DefinitionError(Problem(problem.path, problem.message) for problem in problems)
 
-    def occurrences(self, lane: Lane, after: float) -> Iterator[Occurrence]:
-        return self._between(lane, _past(after), LAST)
+    def occurrences(self, lane: Lane, after: float, until: float = LAST) -> Iterator[Occurrence]:
+        return self._between(lane, _past(after), _past(until))
 
     def count(self, lane: Lane, after: float, until: float) -> int:
         return sum(len(run) for run, _ in self.series(lane).between(_past(after), _past(until)))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappop, heappush, merge
 from itertools import chain, count
+from math import lcm
 
 from .clock import DAY, FIRST, LARGEST_CHANGE, LAST, Clock
 from .durations import Duration
@@ -24,6 +25,8 @@ class Series(ABC):
     longest = 0
     # Instants at which its pattern begins or ends. A search that has lost patience resumes at these.
     landmarks: tuple[int, ...] = ()
+    # Between landmarks it repeats exactly after so many seconds. 0 if it depends on the calendar.
+    period = 0
 
     @abstractmethod
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
@@ -89,6 +92,7 @@ class Union(Series):
         self.parts = parts
         self.longest = max(part.longest for part in parts)
         self.landmarks = tuple(mark for part in parts for mark in part.landmarks)
+        self.period = lcm(*(part.period for part in parts))
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
         return interleave(part.between(lo, hi) for part in self.parts)
@@ -105,6 +109,7 @@ class Bounded(Derived):
         super().__init__(source)
         self.lo, self.hi, self.holes = lo, hi, holes
         self.landmarks += (lo, hi)
+        self.period = 0 if holes else source.period
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
         lo, hi = max(lo, self.lo), min(hi, self.hi)
@@ -125,6 +130,7 @@ class Lasting(Derived):
     def __init__(self, source: Series, length: Length) -> None:
         super().__init__(source)
         self.length, self.longest = length, length.longest
+        self.period = source.period if type(length) is Length else 0
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
         return ((run, self.length) for run, _ in self.source.between(lo, hi))
@@ -137,6 +143,7 @@ class Offset(Derived):
         super().__init__(source)
         self.offset, self.clock = offset, clock
         self.landmarks = tuple(mark + int(offset.total_seconds) for mark in source.landmarks)
+        self.period = 0 if offset.days else source.period
 
     def between(self, lo: int, hi: int) -> Iterator[Batch]:
         days, seconds = self.offset.days * DAY, int(self.offset.seconds)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any, Literal, TypedDict
 
 from schedule_core import Lane, Schedule
@@ -131,7 +130,7 @@ class _MovedOccurrences:
             self._left -= schedule.count(lane, self._first, self._last)
             if self._left < 0:
                 raise BadInput(f"changed schedules have over {MAX_OCCURRENCES:,} occurrences; give a later --since")
-            begun = takewhile(lambda it: it.time <= self._last, schedule.occurrences(lane, self._first))
+            begun = schedule.occurrences(lane, self._first, self._last)
             for occurrence in dict.fromkeys([*schedule.open_windows(lane, self._first), *begun]):
                 raising.raise_occurrence(schedule, lane, occurrence)
         for it in raising.announcements:

@@ -1,6 +1,8 @@
 """Time ranges, timetables and constraints. 2027-01-01 is a Friday and a holiday."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
 
@@ -152,3 +154,49 @@ def test_threads_share_timetables(timetables: Timetables) -> None:
         found = list(pool.map(lambda day: timetables.first_passing(day, ["Office"], ["Holidays"]), days))
     fresh = schedule("daily: {}", MORE).timetables
     assert found == [fresh.first_passing(day, ["Office"], ["Holidays"]) for day in days]
+
+
+def rarely(month):
+    """Odd minutes are blocked, each by a stretch of its own, but for one hour a year."""
+    rare = f"{{yearly: {{month: {month}, day: 2}}, duration: 1h}}"
+    return f"T: {{ranges: {{Even: {{every: 2m, duration: 30s}}, Rare: {rare}}}}}"
+
+
+@pytest.mark.parametrize("month", ["jan", "dec"])
+def test_a_gap_too_dense_to_search_is_refused_by_its_limit_and_not_as_never_firing(month):
+    with pytest.raises(DefinitionError, match="limit of 50,000 blocked stretches") as caught:
+        schedule("every: 2m, offset: 1m, ends: 2040-01-01, only_during: [T]", rarely(month))
+    assert "never" not in str(caught.value)
+
+
+def test_such_a_gap_before_the_last_date_involved_is_refused_when_it_is_met():
+    later = "Later: {ranges: {Day: {daily: {}, duration: 1d, starts: 2040-01-01}}}"
+    ending = schedule("every: 2m, offset: 1m, only_during: [T, Later]", f"{rarely('jan')}\n{later}")
+    assert times(ending, "2027-11-20", 1) == ["2028-01-02 00:01"]
+    with pytest.raises(DefinitionError, match=r"from 2027-02-01 to 2027-04-\d\d, where the search reached its limit"):
+        times(ending, "2027-02-01", 1)
+
+
+def test_rules_that_drift_into_step_are_searched_until_they_do():
+    drifting = schedule("every: 20001s, only_during: [T]", "T: {ranges: {A: {every: 10000s, duration: 1s}}}")
+    assert next(drifting.events(0)).time.timestamp() == 20_001 * 10_000
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_leaping_over_a_blocked_cycle_skips_nothing(seed):
+    chance = random.Random(seed)
+    step, rules = chance.choice([2, 3, 4, 6, 12]), []
+    for _ in range(3):
+        starts = chance.randrange(1500)
+        rules.append(
+            (chance.choice([1, 2, 3, 4, 6]), chance.choice([1, 1, 2, 50]), starts, chance.randrange(starts, 3599))
+        )
+    ranges = ", ".join(
+        f"R{n}: {{every: {every}s, duration: {length}s, starts: 2027-01-01 00:{lo // 60:02}:{lo % 60:02}, "
+        f"ends: 2027-01-01 00:{hi // 60:02}:{hi % 60:02}}}"
+        for n, (every, length, lo, hi) in enumerate(rules)
+    )
+    blocked = {t + n for every, length, lo, hi in rules for t in range(lo, hi + 1, every) for n in range(length)}
+    wanted, origin = [t for t in range(0, 4000, step) if t not in blocked], at("2027-01-01")
+    events = schedule(f"every: {step}s, not_during: [T]", f"T: {{ranges: {{{ranges}}}}}").events(origin - 1)
+    assert [event.time.timestamp() - origin for event in islice(events, len(wanted))] == wanted

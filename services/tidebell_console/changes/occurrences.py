@@ -1,7 +1,5 @@
 """The occurrences that an apply would add to the coming weeks, and take from them."""
 
-from itertools import takewhile
-
 from schedule_core import Lane, Occurrence, Schedule
 from tidebell_catalog.catalog import View, affected_schedules
 from tidebell_catalog.plans import Plan
@@ -65,7 +63,7 @@ class _Comparison:
         return result
 
     def _list(self, schedule: Schedule | None, lane: Lane, limit: int | None) -> set[Occurrence]:
-        coming = takewhile(lambda o: o.time <= self._until, schedule.occurrences(lane, self._after) if schedule else ())
+        coming = schedule.occurrences(lane, self._after, self._until) if schedule else ()
         return set(coming) if limit is None else {o for o, _ in zip(coming, range(limit), strict=False)}
 
 

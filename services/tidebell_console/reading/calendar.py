@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import groupby, islice, pairwise, takewhile
+from itertools import groupby, islice, pairwise
 
 import orjson
 
@@ -143,7 +143,7 @@ class _Row:
             yield from ((it, it, 1) for it in schedule.open_windows(lane, first)[-LISTED_A_DAY:] if it.time < first)
         after: float = first - 1
         while after < last:
-            coming = takewhile(lambda it: it.time < last, schedule.occurrences(lane, after))
+            coming = schedule.occurrences(lane, after, last - 1)
             for midnight, its in groupby(coming, lambda it: self._midnight_after(it.time)):
                 if len(some := list(islice(its, LISTED_A_DAY + 1))) > LISTED_A_DAY:
                     after, since = midnight - 1, some[0].time

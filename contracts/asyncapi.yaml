@@ -307,6 +307,17 @@ channels:
             key:
               type: string
               description: The topic that the message was on.
+      Tidebell.DeadLetterResent:
+        summary: Someone sent the dead letter with the id `letter` to its topic again.
+        payload:
+          schemaFormat: application/schema+json;version=draft-07
+          schema:
+            $ref: ./schemas/Tidebell.DeadLetterResent.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: The topic that the message was on.
 operations:
   publish-definitions:
     action: send

@@ -180,6 +180,9 @@ class Status(TypedDict):
     work_items: dict[str, int]
     """How many are queued, running and waiting."""
     dead_letters: int
+    """Those that have not been sent again."""
+    raised_ahead: dict[str, str]
+    """Schedules that were raised past now by a wrong clock, and until when each is quiet. Disable and enable them."""
 
 
 class Why(TypedDict):

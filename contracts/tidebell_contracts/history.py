@@ -8,6 +8,7 @@ Fact = TypeVar("Fact")
 SCHEDULE = "Schedule.History"
 WORK_ITEM = "WorkItem.History"
 DEAD_LETTER = "Tidebell.DeadLetter"
+DEAD_LETTER_RESENT = "Tidebell.DeadLetterResent"
 
 
 @dataclass
@@ -51,4 +52,14 @@ class DeadLetter:
     value: str
     headers: list[tuple[str, str]]
     cut: bool
+    reason: str
+
+
+@dataclass
+class DeadLetterResent:
+    """Someone sent the dead letter with the id `letter` to its topic again."""
+
+    letter: str
+    topic: str
+    actor: str
     reason: str

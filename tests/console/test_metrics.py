@@ -104,3 +104,27 @@ def test_the_alerts_are_quiet_on_a_sound_system_and_fire_on_a_troubled_one(embed
     for words in (["check", "config", "prometheus.yml"], ["test", "rules", "test.yml"]):
         done = subprocess.run(["promtool", *words], cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("afresh", [1000, 1])
+def test_schedules_that_a_wrong_clock_raised_past_now_are_named_until_they_recover(system, monkeypatch, afresh):
+    monkeypatch.setattr(reading, "CURSORS_READ_AFRESH", afresh)
+    token = new_token(system, "prometheus", "read")
+    system.apply("schedules: {Early: {every: 1h, always_active: true}, Far: {once: 2030-01-01, always_active: true}}")
+    system.jump("2027-01-05T00:00:00Z")
+    assert system.client.get("status")["raised_ahead"] == {}
+    system.jump("2027-01-04T01:00:00Z")
+
+    assert system.client.get("status")["raised_ahead"] == {"Early": "2027-01-05T00:00:00Z"}
+    said = system.cli("status").stdout
+    assert "`tidebell disable` and then `tidebell enable`" in said
+    assert said.partition("QUIET UNTIL\n")[2].startswith("Early ")
+    notice = web(system.url, token).get("/").text.partition("raised past now")[2].partition("</p>")[0]
+    assert ">Early<" in notice and "disable and then enable" in notice
+    wanted = {"tidebell_schedules_raised_ahead": 1, 'tidebell_raised_ahead_seconds{schedule="Early"}': 23 * 3600}
+    assert scrape(system, token).items() >= wanted.items()
+
+    assert [system.cli(word, "Early").exit_code for word in ("disable", "enable")] == [0, 0]
+    system.jump("30s")
+    assert scrape(system, token)["tidebell_schedules_raised_ahead"] == 0
+    assert "raised past now" not in (system.cli("status").stdout + web(system.url, token).get("/").text)

@@ -58,6 +58,7 @@ def test_every_message_that_is_published_fits_its_topic_s_contract(system):
         ("enable", "Hourly"),
     ):
         assert system.cli(*words).exit_code == 0
+    system.post(f"dead-letters/{system.client.get('dead-letters')['items'][0]['id']}/resend")
     system.post("tokens", name="ci", roles=["read"])
     system.post("tokens/revoke", name="ci")
     spent = TicketSpent(token="ci", actor="tester", ticket="t", purpose="link")

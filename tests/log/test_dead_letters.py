@@ -2,8 +2,10 @@
 
 import json
 
-from tests.support.system import running_system
+from tests.log.test_rebuild import rebuild
+from tests.support.system import MONDAY, running_system
 from tests.support.work import workflow
+from tidebell_console.reading import dead_letters
 from tidebell_contracts import topics
 from tidebell_matcher.decide import Matcher
 from tidebell_runtime.log import Message, Record
@@ -26,6 +28,40 @@ def test_a_letter_is_sent_again_once_its_cause_has_gone_and_starts_one_work_item
     assert system.cli("dead-letters", "show", letter["id"], "--raw").stdout == EVENT
     assert system.cli("dead-letters", "resend", letter["id"], letter["id"]).exit_code == 0
     assert system.states() == ["completed"]
+    assert system.client.get("status")["dead_letters"] == 0
+
+
+def test_sending_again_is_marked_and_audited_and_that_outlasts_a_rebuild(environment):
+    def check(system):
+        old, new = letters(system)
+        assert [(it["resent_at"], it["resent_by"]) for it in (old, new)] == [(MONDAY, "tester via root"), (None, None)]
+        assert "by tester via root" in system.cli("dead-letters", "show", old["id"]).stdout
+        assert "2027-01-0" in system.cli("dead-letters").stdout.splitlines()[1].partition(topics.EVENTS)[2]
+        assert system.client.get("status")["dead_letters"] == 1
+        audit = [(it["actor"], it["action"], it["subject"], it["reason"]) for it in system.client.pages("audit")]
+        assert audit == [("tester via root", "resend dead letter", old["id"], "upgraded")]
+
+    with running_system(environment) as system:
+        log = system.runtime.log
+        log.publish([Message(topics.EVENTS, "k", "junk")])
+        system.settle()
+        system.call(system.client.post, f"dead-letters/{letters(system)[0]['id']}/resend", {"reason": "upgraded"})
+        for record in list(log.read(topics.DEAD_LETTERS, {})):
+            log.send_again(record)
+        check(system)
+    assert rebuild(environment).returncode == 0
+    with running_system(environment) as system:
+        check(system)
+
+
+def test_the_count_reads_a_flood_a_piece_at_a_time(embedded, monkeypatch):
+    monkeypatch.setattr(dead_letters, "BYTES_COUNTED", 1)
+    log = embedded.runtime.log
+    log.publish([Message(topics.EVENTS, "k", "junk")])
+    embedded.settle()
+    for record in list(log.read(topics.DEAD_LETTERS, {})) * 2:
+        log.send_again(record)
+    assert [embedded.client.get("status")["dead_letters"] for _ in range(4)] == [3, 2, 1, 1]
 
 
 def test_bytes_and_headers_go_again_unchanged(cluster):
@@ -48,6 +84,7 @@ def test_repeats_are_one_letter_and_the_list_is_paged(embedded):
     for order, offsets in (("oldest", [0, 1, 2, 3, 4]), ("newest", [4, 3, 2, 1, 0])):
         assert [it["offset"] for it in embedded.client.pages("dead-letters", limit=2, order=order)] == offsets
     assert [it["offset"] for it in letters(embedded, "--limit", "2")] == [3, 4]
+    assert embedded.client.get("status")["dead_letters"] == 5
     assert embedded.cli("dead-letters", "show", "nothing").exit_code == 2
 
 

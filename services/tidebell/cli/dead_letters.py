@@ -29,8 +29,10 @@ def list_letters(limit: int, as_json: bool) -> None:
     found = options.newest(options.connect(), "dead-letters", limit)
     if as_json:
         return json_lines(found)
-    rows = ((it["id"], local(it["time"]), it["topic"], brief(it["reason"], 120)) for it in found)
-    return table(("id", "time", "topic", "reason"), rows, "No dead letters.")
+    rows = (
+        (it["id"], local(it["time"]), it["topic"], local(it["resent_at"]), brief(it["reason"], 120)) for it in found
+    )
+    return table(("id", "time", "topic", "sent again", "reason"), rows, "No dead letters.")
 
 
 @dead_letters.command()
@@ -50,6 +52,7 @@ def show(letter_id: str, raw: bool, as_json: bool) -> None:
             ("Time", local(letter["time"])),
             ("From", f"{letter['topic']}, partition {letter['partition']}, offset {letter['offset']}"),
             ("Reason", letter["reason"]),
+            ("Resent", f"{local(letter['resent_at'])} by {letter['resent_by']}" if letter["resent_at"] else "no"),
             ("Key", letter["key"] or ""),
             *(("Header", f"{name}: {b64decode(it).decode(errors='replace')}") for name, it in letter["headers"]),
             ("Content", brief(value.decode(errors="backslashreplace"), 4000)),

@@ -62,7 +62,11 @@ def status(limit: int, as_json: bool) -> None:
         say(f"{counted(system['dead_letters'], 'dead letter')}.")
     if system["pending"]:
         say(f"Edits are pending for: {', '.join(system['pending'])}. `apply --now` puts them in force.")
+    if ahead := system["raised_ahead"]:
+        say(f"The clock was once ahead, and left {counted(len(ahead), 'schedule')} raised past now.")
+        say("If the clock is right now, `tidebell disable` and then `tidebell enable` each.")
     sections: dict[tuple[str, ...], list[tuple[object, ...]]] = {
+        ("raised past now", "quiet until"): [(name, local(at)) for name, at in islice(ahead.items(), limit or None)],
         ("service", "state", "lag"): [
             (s["name"], "up" if s["alive"] else "down", s["lag"]) for s in system["services"]
         ],

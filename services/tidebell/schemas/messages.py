@@ -37,6 +37,7 @@ MESSAGES: dict[str, Kind] = {
     history.SCHEDULE: Kind(topics.SCHEDULE_HISTORY, history.History[ScheduleFact], "What happened to a schedule."),
     history.WORK_ITEM: Kind(topics.WORK_ITEM_HISTORY, history.History[WorkItemFact], "What happened to a work item."),
     history.DEAD_LETTER: Kind(topics.DEAD_LETTERS, history.DeadLetter, _about(history.DeadLetter)),
+    history.DEAD_LETTER_RESENT: Kind(topics.DEAD_LETTERS, history.DeadLetterResent, _about(history.DeadLetterResent)),
 }
 
 KEYS = {

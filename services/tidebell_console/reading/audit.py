@@ -1,4 +1,4 @@
-"""Who did what, when and why: commands, applies and changes of access, as one list."""
+"""Who did what, when and why: commands, applies, changes of access and dead letters sent again, as one list."""
 
 import heapq
 import math
@@ -11,6 +11,7 @@ import orjson
 from tidebell_catalog.catalog import Applied
 from tidebell_catalog.problems import SINGULAR
 from tidebell_console.errors import BadInput
+from tidebell_console.reading.dead_letters import resendings
 from tidebell_console.reading.paging import Paging
 from tidebell_contracts import api, commands
 from tidebell_contracts.access import AccessChange, TicketSpent, TokenCreated
@@ -60,6 +61,9 @@ def _in_memory(runtime: Runtime) -> Iterator[Found]:
         yield (applied.at, f"apply-{applied.version:012}"), partial(_of_apply, applied)
     for number, (at, change) in enumerate(list(runtime.definitions.keyring.changes.values())):
         yield (at, f"access-{number:012}"), partial(_of_access, at, change)
+    for number, (at, it) in enumerate(resendings(runtime.log)):
+        record = partial(_record, at, it.actor, "resend dead letter", it.letter, it.reason, f"Sent to {it.topic}.")
+        yield (at, f"resend-{number:012}"), record
 
 
 def _answers(runtime: Runtime, low: Key, high: Key, direction: str, limit: int) -> list[Found]:

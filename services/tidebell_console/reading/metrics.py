@@ -1,6 +1,7 @@
 """Prometheus metrics. All are gauges read from the tables and the log, so that every replica gives the same."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -14,6 +15,7 @@ from tidebell_runtime.store import Transaction
 
 RECENT_SECONDS = 15 * 60
 MAX_SAMPLED = 1000
+MAX_NAMED = 100
 QUANTILES = (0.5, 0.99, 1.0)
 
 
@@ -47,9 +49,13 @@ class Metrics:
         yield _by("service", "service_lag_messages", "Messages that the service has yet to read.", lag)
         yield _one("outbox_messages", "Messages that are committed and not yet in the log.", outbox)
         yield _by("state", "work_items", "Work items that are kept.", status["work_items"] | ended)
-        yield _one("dead_letters", "Messages that could not be read or acted on.", status["dead_letters"])
+        yield _one("dead_letters", "Messages that were set aside, and not sent again.", status["dead_letters"])
         yield _one("computers_in_maintenance", "Computers with a hold on them.", held)
         yield _one("pending_edits", "Schedules whose edits wait until they are not in use.", len(status["pending"]))
+        ahead, advice = status["raised_ahead"], "To recover, disable and then enable the schedule."
+        yield _one("schedules_raised_ahead", f"Schedules that a wrong clock raised past now. {advice}", len(ahead))
+        quiet = {name: instant_of(until) - now for name, until in islice(ahead.items(), MAX_NAMED)}
+        yield _by("schedule", "raised_ahead_seconds", f"How far past now it has been raised. {advice}", quiet)
 
 
 def _recent(transaction: Transaction, kind: str, now: float) -> list[Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tidebell_catalog.catalog import View
+from tidebell_console.reading import dead_letters
 from tidebell_console.reading.paging import Paging, by_name, sorted_names
 from tidebell_contracts import api, topics
 from tidebell_contracts.times import rfc3339
@@ -14,6 +15,9 @@ from tidebell_runtime.turn import HEARTBEAT_SECONDS, matcher_positions, position
 
 COUNTED_AFRESH = 10_000
 COUNT_KEPT_SECONDS = 30
+CURSORS_READ_AFRESH = 1000
+# Replicas' clocks may differ a little.
+AHEAD_SECONDS = 60
 
 _READS = {"schedules": topics.SCHEDULE_COMMANDS, "matcher": topics.EVENTS, "work-items": topics.WORK_ITEM_COMMANDS}
 
@@ -38,7 +42,8 @@ def status(runtime: Runtime) -> api.Status:
         services=services,
         pending=sorted(view.pending),
         work_items=live,
-        dead_letters=log.lag(topics.DEAD_LETTERS, {}),
+        dead_letters=dead_letters.unsent(log),
+        raised_ahead={name: rfc3339(until) for name, until in raised_ahead(store, runtime.clock())},
     )
 
 
@@ -55,6 +60,28 @@ def counts(store: Store, states: Iterable[str]) -> dict[str, int]:
 def _count(store: Store, state: str, _period: float) -> int:
     with store.reading() as transaction:
         return int(transaction.one("SELECT count(*) FROM work_items WHERE state = ?", state))
+
+
+def raised_ahead(store: Store, now: float) -> list[tuple[str, float]]:
+    """The schedules that a wrong clock has left dealt with up to a time still to come, with that time."""
+    with store.reading() as transaction:
+        timers = transaction.one(
+            "SELECT count(*) FROM (SELECT 1 FROM timers LIMIT ?) some_of_them", CURSORS_READ_AFRESH
+        )
+    if timers < CURSORS_READ_AFRESH:
+        return _cursors_past(store, now + AHEAD_SECONDS)
+    # No index has the cursors' times, so a large answer is reused for a while.
+    return _kept_cursors_past(store, now - now % COUNT_KEPT_SECONDS + COUNT_KEPT_SECONDS + AHEAD_SECONDS)
+
+
+def _cursors_past(store: Store, instant: float) -> list[tuple[str, float]]:
+    after = "(fact::json ->> 'after')::float8" if store.shared else "json_extract(fact, '$.after')"
+    sql = f"SELECT schedule, max({after}) FROM timers WHERE {after} > ? GROUP BY schedule"
+    with store.reading() as transaction:
+        return sorted((name, until) for name, until in transaction.run(sql, instant))
+
+
+_kept_cursors_past = lru_cache(maxsize=1)(_cursors_past)
 
 
 def tokens(runtime: Runtime, paging: Paging) -> api.Page[api.Token]:

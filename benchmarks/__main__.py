@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import chart, features, harness, schedules, work_items
+from benchmarks import chart, features, filters, harness, recurrences, schedules, servers, topics, work_items
 
 BENCHMARKS = {
     benchmark.__name__.replace("_", "-"): benchmark
@@ -14,10 +14,14 @@ BENCHMARKS = {
         schedules.lateness,
         schedules.main_job,
         work_items.waiting,
-        features.matching,
-        features.overlapping_http,
+        filters.matching,
+        servers.overlapping_http,
         features.command_line,
+        recurrences.recurrences,
+        filters.filters,
         features.features,
+        servers.activities,
+        topics.topics,
     )
 }
 

@@ -1,181 +1,110 @@
-"""Each feature through the running system, small and at ten times that, to show what grows faster than its job."""
+"""The features that need no other server, through the running system."""
 
-import random
 import statistics
 import subprocess
-import threading
 import time
-from collections.abc import Callable, Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import orjson
 
-from benchmarks.harness import Figure, emit, expect, live, python_step, running, timed, until
+from benchmarks.harness import Figure, expect, python_step, timed, until
+from benchmarks.trials import Feature, Trial, in_each_mode
 from tests.support.compose import ROOT
-from tests.support.processes import PROGRAM, Deployment
-from tidebell_catalog.normalize import normalize
-from tidebell_catalog.plans import offline
-from tidebell_matcher.decide import Matcher
-
-GO = [{"event": {"type": "Go"}}]
-SLOW_ANSWER_SECONDS = 1
-
-Feature = Callable[[Deployment, int], float]
+from tests.support.processes import PROGRAM
+from tidebell_contracts.times import instant_of
 
 
-def _run(deployment: Deployment, workflow: dict[str, Any], data: list[dict[str, Any]], **beside: Any) -> float:
-    client = deployment.client
-    client.apply({"workflows": {"W": {"triggers": GO} | workflow}, **beside})
-
-    def work() -> None:
-        emit(client, "Go", data)
-        until(lambda: next(client.work_items(), None) and not any(live(client).values()), every=0.02)
-
-    seconds = timed(work)
-    expect(deployment.states() == ["completed"] * len(data), f"all completed, unlike {next(client.work_items())}")
-    return seconds
+def _step(activity: str, inputs: dict[str, Any], outputs: dict[str, Any], trial: Trial) -> None:
+    trial.client.apply({"timetables": {"Holidays": {"holidays": {"country": "US"}}}})
+    trial.define({"do": activity, "with": inputs})
+    expect(trial.outputs(trial.run()[1]).items() >= outputs.items(), f"the outputs of {activity}")
 
 
-def _many(step: dict[str, Any], **keys: Any) -> Feature:
-    return lambda deployment, size: _run(
-        deployment, {"steps": [step], **keys}, [{"n": n} for n in range(size)], **_CALENDAR
+def _for_each(concurrency: int, trial: Trial) -> None:
+    computers = [f"host-{n}.example.com" for n in range(trial.size)]
+    trial.client.apply({"resource_groups": {trial.name: {"computers": computers}}})
+    steps = [{"do": "set_maintenance_mode", "with": {"computers": "${{ item }}"}}, python_step("work")]
+    trial.define(
+        {"id": "find", "do": "find_computers", "with": {"resource": trial.name}},
+        {"for_each": "${{ steps.find.computers }}", "concurrency": concurrency, "steps": steps},
     )
+    [item] = trial.run([{}])
+    done = trial.client.work_item(item["id"], steps=3 * trial.size)["steps"]
+    expect(len({it["outputs"]["result"] for it in done if it["step"] == "work"}) == trial.size, "one call each")
 
 
-def _for_each(concurrency: int) -> Feature:
-    def feature(deployment: Deployment, size: int) -> float:
-        find = {"id": "find", "do": "find_computers", "with": {"resource": "All"}}
-        hold = {"do": "set_maintenance_mode", "with": {"computers": "${{ item }}"}}
-        each = {
-            "for_each": "${{ steps.find.computers }}",
-            "concurrency": concurrency,
-            "steps": [hold, python_step("work")],
-        }
-        group = {"All": {"computers": [f"host-{n}.example.com" for n in range(size)]}}
-        return _run(deployment, {"steps": [find, each]}, [{}], resource_groups=group)
-
-    return feature
+def _queues(length: int | None, keys: dict[str, Any], trial: Trial) -> None:
+    trial.define(python_step("work"), **keys)
+    items = trial.run()
+    for first in range(0, trial.size, length or trial.size):
+        _expect_in_turn(items[first : first + (length or trial.size)])
 
 
-def _files(activity: str) -> Feature:
-    def feature(deployment: Deployment, size: int) -> float:
-        (folder := deployment.folder / "files").mkdir()
-        for number in range(size):
-            (folder / f"{number}.csv").write_text("a,b\n" * 100)
-        inputs = (
-            {"from": f"{folder}/*", "to": f"{folder}-copy/"} if activity == "copy_files" else {"path": f"{folder}/*"}
-        )
-        return _run(deployment, {"steps": [{"do": activity, "with": inputs | {"min_files": size}}]}, [{}])
-
-    return feature
+def _expect_in_turn(items: list[Any]) -> None:
+    spans = sorted((instant_of(item["started_at"]), instant_of(item["ended_at"])) for item in items)
+    expect(all(one[1] <= other[0] for one, other in pairwise(spans)), "one at a time")
 
 
-def _workflows(deployment: Deployment, size: int) -> float:
-    def workflow(n: int) -> dict[str, Any]:
-        return {"triggers": [{"event": {"type": "Go", "all": {"n": n}}}], "steps": [python_step("a"), python_step("b")]}
+def _backfill(trial: Trial) -> None:
+    rule = {"yearly": {"month": "jan", "day": 1}, "at": {"from": "00:00", "to": "23:59", "every": "1s"}}
+    trial.client.apply({"schedules": {trial.name: rule}})
+    trial.define(python_step("work"), triggers=[{"schedule": trial.name}])
+    stretch = {"from": "2020-01-01 00:00", "to": time.strftime("2020-01-01 %H:%M:%S", time.gmtime(trial.size - 1))}
+    with trial.timing():
+        trial.client.post("schedules/backfill", {"schedule": trial.name, **stretch})
+    _expect_in_turn(trial.finish(trial.size))
 
-    return timed(lambda: deployment.client.apply({"workflows": {f"W{n}": workflow(n) for n in range(size)}}))
+
+def _apply(trial: Trial) -> None:
+    steps = [python_step("a"), python_step("b")]
+    workflows = {
+        f"{trial.name}-{n}": {"triggers": [{"event": {"type": trial.name, "all": {"n": n}}}], "steps": steps}
+        for n in range(trial.size)
+    }
+    (path := trial.folder / "workflows.json").write_bytes(orjson.dumps({"workflows": workflows}))
+    with trial.timing():
+        trial.deployment.cli("apply", path, check=True)
+    expect(sum(it["name"] in workflows for it in trial.client.pages("workflows")) == trial.size, "all applied")
 
 
-def _backfill(deployment: Deployment, size: int) -> float:
-    workflow = {"triggers": [{"schedule": "S"}], "steps": [python_step("work")]}
-    client = deployment.client
-    client.apply(
-        {
-            "schedules": {
-                "S": {"yearly": {"month": "jan", "day": 1}, "at": {"from": "00:00", "to": "23:59", "every": "1s"}}
-            }
-        }
+def _emit_and_list(trial: Trial) -> None:
+    event = {"specversion": "1.0", "source": f"/{trial.name}", "type": trial.name}
+    (path := trial.folder / "events.jsonl").write_bytes(
+        b"\n".join(orjson.dumps(event | {"id": str(n)}) for n in range(trial.size))
     )
-    client.apply({"workflows": {"W": workflow}})
-    stretch = {"from": "2020-01-01 00:00", "to": time.strftime("2020-01-01 %H:%M:%S", time.gmtime(size - 1))}
-
-    def work() -> None:
-        expect(client.post("schedules/backfill", {"schedule": "S", **stretch})["result"]["count"] == size, "all raised")
-        until(lambda: next(client.work_items(), None) and not any(live(client).values()), every=0.02)
-
-    return timed(work)
+    with trial.timing():
+        trial.deployment.cli("emit", path, check=True)
+        until(lambda: not any(service["lag"] for service in trial.client.get("status")["services"]))
+        listed = trial.deployment.cli("events", "--type", trial.name, "--json", "--limit", 0).stdout
+    expect(len(listed.splitlines()) == trial.size, "all listed")
 
 
-def _by_the_cli(deployment: Deployment, size: int) -> float:
-    events = [{"specversion": "1.0", "id": str(n), "source": "/benchmark", "type": "Go"} for n in range(size)]
-    (deployment.folder / "events.jsonl").write_bytes(b"\n".join(map(orjson.dumps, events)))
-
-    def work() -> None:
-        deployment.cli("emit", "events.jsonl", check=True)
-        until(lambda: not any(service["lag"] for service in deployment.client.get("status")["services"]))
-        expect(len(deployment.cli("events", "--json", "--limit", 0).stdout.splitlines()) == size, "all listed")
-
-    return timed(work)
-
-
-_CALENDAR = {"timetables": {"Holidays": {"holidays": {"country": "US"}}}}
-FEATURES: dict[str, tuple[Feature, int]] = {
-    "for_each, one at a time": (_for_each(1), 5000),
-    "for_each, 100 at a time": (_for_each(100), 5000),
-    "exclusive queue": (_many(python_step("work"), exclusive=["one"]), 5000),
-    "overlap queues of ten": (_many(python_step("work"), overlap="queue", overlap_key="${{ event.n / 10 }}"), 10_000),
-    "pause": (_many({"do": "pause", "with": {"for": "1ms"}}), 10_000),
-    "check_time": (_many({"do": "check_time", "with": {"ranges": ["Holidays"]}}), 10_000),
-    "publish_event": (
-        _many({"do": "publish_event", "with": {"type": "Out", "data": {"n": "${{ event.n + 1 }}"}}}),
-        10_000,
-    ),
-    "log": (_many({"do": "log", "with": {"message": "${{ event.n }}"}}), 10_000),
-    "command": (_many({"do": "command", "with": {"run": ["true"]}}), 1000),
-    "copy_files": (_files("copy_files"), 5000),
-    "delete_files": (_files("delete_files"), 5000),
-    "apply of workflows": (_workflows, 10_000),
-    "backfill": (_backfill, 5000),
-    "emit and events, by the CLI": (_by_the_cli, 50_000),
+_STEPS = {
+    "pause": ({"for": "1ms"}, {}, 5000),
+    "check_time": ({"ranges": ["Holidays"], "time": "2031-12-25 12:00"}, {"in_time_range": True}, 5000),
+    "publish_event": ({"type": "Out", "data": {"n": "${{ event.n + 1 }}"}}, {}, 5000),
+    "log": ({"message": "number ${{ event.n }}"}, {"message": "number 1"}, 5000),
+    "command": ({"run": ["echo", "${{ event.n }}"]}, {"stdout": "1\n"}, 1000),
 }
+FEATURES = [
+    Feature("for_each, one at a time", partial(_for_each, 1), 2000),
+    Feature("for_each, 100 at a time", partial(_for_each, 100), 5000),
+    Feature("exclusive queue", partial(_queues, None, {"exclusive": ["one"]}), 3000),
+    Feature(
+        "overlap queues of ten", partial(_queues, 10, {"overlap": "queue", "overlap_key": "${{ event.n / 10 }}"}), 5000
+    ),
+    *(Feature(name, partial(_step, name, inputs, outputs), large) for name, (inputs, outputs, large) in _STEPS.items()),
+    Feature("backfill", _backfill, 3000),
+    Feature("emit and events, by the CLI", _emit_and_list, 30_000),
+    Feature("apply of workflows, by the CLI", _apply, 5000),
+]
 
 
 def features(scale: float) -> Iterator[Figure]:
-    for name, (feature, large) in FEATURES.items():
-        for size in (max(2, int(large * scale / 10)), max(20, int(large * scale))):
-            with running() as deployment:
-                yield Figure(f"{name}, {size:,}", feature(deployment, size) * 1000 / size, "ms each")
-
-
-def overlapping_http(scale: float) -> Iterator[Figure]:
-    class Slow(BaseHTTPRequestHandler):
-        def do_GET(self) -> None:
-            time.sleep(SLOW_ANSWER_SECONDS)
-            self.send_response(204)
-            self.end_headers()
-
-        def log_message(self, format: str, *args: Any) -> None:
-            pass
-
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 1024
-
-    with Server(("127.0.0.1", 0), Slow) as server, running() as deployment:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        step = {"do": "http", "with": {"url": f"http://127.0.0.1:{server.server_port}/"}}
-        yield Figure(f"200 http steps that each take {SLOW_ANSWER_SECONDS} s", _many(step)(deployment, 200), "s")
-        server.shutdown()
-
-
-def matching(scale: float) -> Iterator[Figure]:
-    for count in (10, int(10_000 * scale)):
-        triggers = [
-            {"event": {"type": "Alert", "all": {"host": f"host-{n}", "level": {"above": 2}}}} for n in range(count)
-        ]
-        workflows = {f"W{n}": {"triggers": [trigger], "steps": [{"do": "end"}]} for n, trigger in enumerate(triggers)}
-        matcher, chance = Matcher(offline(normalize({"workflows": workflows}))[0]), random.Random(1)
-        events: list[Any] = [
-            {"type": "Alert", "data": {"host": f"host-{chance.randrange(count)}", "level": 3}} for _ in range(20_000)
-        ]
-
-        def match(matcher: Matcher = matcher, events: list[Any] = events) -> None:
-            expect(all(len(matcher.starts(event, 1, 0)) == 1 for event in events), "one start each")
-
-        yield Figure(
-            f"Matching among {count:,} triggers", min(timed(match) for _ in range(5)) * 1e6 / len(events), "µs"
-        )
+    return in_each_mode(lambda _: FEATURES, scale)
 
 
 def command_line(scale: float) -> Iterator[Figure]:

@@ -96,9 +96,9 @@ def _key_pair(path: Path) -> str:
     return key.public_key().public_bytes(formats.Encoding.OpenSSH, formats.PublicFormat.OpenSSH).decode()
 
 
-@pytest.fixture(scope="session")
-def sshd(tmp_path_factory: pytest.TempPathFactory) -> Iterator[tuple[str, dict[str, str]]]:
-    program, folder, port = _program("sshd", "openssh-server"), tmp_path_factory.mktemp("sshd"), free_port()
+@contextmanager
+def serve_sftp(folder: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    program, port = _program("sshd", "openssh-server"), free_port()
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)  # Run by root, sshd refuses to start without it.
     (folder / "known_hosts").write_text(f"[{LOOPBACK}]:{port} {_key_pair(folder / 'host_key')}\n")
@@ -111,6 +111,12 @@ def sshd(tmp_path_factory: pytest.TempPathFactory) -> Iterator[tuple[str, dict[s
     with _listening([program, "-D", "-e", "-f", folder / "config"], port, folder / "log"):
         inputs = {"key_file": str(folder / "user_key"), "known_hosts": str(folder / "known_hosts")}
         yield f"sftp://{getpass.getuser()}@{LOOPBACK}:{port}", inputs
+
+
+@pytest.fixture(scope="session")
+def sshd(tmp_path_factory: pytest.TempPathFactory) -> Iterator[tuple[str, dict[str, str]]]:
+    with serve_sftp(tmp_path_factory.mktemp("sshd")) as server:
+        yield server
 
 
 @pytest.fixture
@@ -134,7 +140,7 @@ servers.FTPServer((host, int(port)), handler).serve_forever()
 
 
 @contextmanager
-def _ftp(folder: Path, tls: Certificates | None) -> Iterator[FileServer]:
+def serve_ftp(folder: Path, tls: Certificates | None) -> Iterator[FileServer]:
     port, root = free_port(), folder / "root"
     root.mkdir()
     # pyftpdlib changes its working directory, so it gets a process of its own.
@@ -147,13 +153,13 @@ def _ftp(folder: Path, tls: Certificates | None) -> Iterator[FileServer]:
 @pytest.fixture
 def ftp_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[FileServer]:
     """pyftpdlib, confined to `root`."""
-    with _ftp(tmp_path_factory.mktemp("ftp"), None) as server:
+    with serve_ftp(tmp_path_factory.mktemp("ftp"), None) as server:
         yield server
 
 
 @pytest.fixture
 def ftps_server(certificates: Certificates, tmp_path_factory: pytest.TempPathFactory) -> Iterator[FileServer]:
-    with _ftp(tmp_path_factory.mktemp("ftps"), certificates) as server:
+    with serve_ftp(tmp_path_factory.mktemp("ftps"), certificates) as server:
         yield server
 
 

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from datetime import timedelta
 from typing import Any, NoReturn
 
 import faust
@@ -16,7 +17,7 @@ import structlog
 from tidebell_contracts.topics import EVENTS
 from tidebell_runtime.kafka import bookmark
 from tidebell_runtime.kafka.admin import Admin
-from tidebell_runtime.kafka.faust_consumer import Consumer
+from tidebell_runtime.kafka.faust_consumer import Consumer, NoTables
 from tidebell_runtime.kafka.publisher import Publisher, TooLarge, check_size
 from tidebell_runtime.kafka.reader import Reader, to_record
 from tidebell_runtime.kafka.settings import KafkaSettings
@@ -26,6 +27,7 @@ from tidebell_runtime.store import Store, Unavailable
 
 BATCH_RECORDS = 1000
 BATCH_BYTES = 8 << 20
+REQUEST_SECONDS = 30
 SURVEY_SECONDS = 3
 SLOW_SECONDS = 15
 STALL_SECONDS = 60
@@ -86,11 +88,13 @@ def _app(settings: KafkaSettings) -> Any:
         consumer_metadata_max_age_ms=10_000,  # To notice new partitions.
         broker_session_timeout=6,  # The least that a broker allows by default.
         broker_heartbeat_interval=1,
-        broker_request_timeout=30,
+        broker_request_timeout=REQUEST_SECONDS,
         broker_rebalance_timeout=20,
+        # Past this without a fetch, as with no partition or in a long outage, aiokafka leaves the group for good.
+        broker_max_poll_interval=timedelta.max,
         broker_commit_interval=1,
         stream_buffer_maxsize=64,
-        stream_recovery_delay=0,
+        TableManager=NoTables,
     )
     app.transport.Consumer = Consumer
     app.boot_strategy.enable_kafka_producer = False  # It is not idempotent, and can't be told to try again.
@@ -103,6 +107,9 @@ class _Worker:
         self._settings, self._match, self._report = settings, match, report
         self._find_ends, self._publisher = survey, publisher
         self._app: Any = None
+        # All that other threads may touch. Faust makes an app's parts on first use, and binds each to the event loop
+        # of the thread that asked: a part that the watch asked for first would never run.
+        self._consumer: Consumer | None = None
         self._gathered: list[Any] = []
         self._gathered_bytes = 0
         self._arrived, self._taken = asyncio.Event(), asyncio.Event()
@@ -117,7 +124,7 @@ class _Worker:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         # Threads, so that they still notice when an event loop is stuck.
         for watch in (self._survey, self._watch):
-            threading.Thread(target=watch, name=f"matcher{watch.__name__}", daemon=True).start()
+            threading.Thread(target=self._repeat, args=[watch], name=f"matcher{watch.__name__}", daemon=True).start()
         serving = asyncio.create_task(self._serve())
         await stop.wait()
 
@@ -139,7 +146,7 @@ class _Worker:
             app = _app(self._settings)
             app.agent(app.topic(self._settings.prefix + EVENTS), name="matcher")(self._gather)
             app.finalize()
-            self._app = app
+            self._app, self._consumer = app, app.consumer
             await asyncio.gather(app.start(), self._handle())
         except Exception:
             _exit("matcher_failed", exc_info=True)
@@ -182,37 +189,42 @@ class _Worker:
                 return True
         return False
 
-    def _survey(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                self._ends = self._find_ends()
-                self._kafka_trouble.clear()
-            except (Unreachable, Unavailable) as error:
-                self._kafka_trouble.note(error)
-            self._stopping.wait(1 if self._kafka_trouble.text else SURVEY_SECONDS)
-
-    def _watch(self) -> None:
+    def _repeat(self, watch: Callable[[], float]) -> None:
+        """`watch` says how many seconds to wait before the next time."""
         try:
             while not self._stopping.is_set():
-                self._report(self._diagnose())
-                self._stopping.wait(1)
+                self._stopping.wait(watch())
         except Exception:
-            _exit("matcher_failed", exc_info=True)
+            if not self._stopping.is_set():  # A stop closes the clients under it.
+                _exit("matcher_failed", exc_info=True)
+
+    def _survey(self) -> float:
+        try:
+            self._ends = self._find_ends()
+        except (Unreachable, Unavailable) as error:
+            self._kafka_trouble.note(error)
+            return 1
+        self._kafka_trouble.clear()
+        return SURVEY_SECONDS
+
+    def _watch(self) -> float:
+        self._report(self._diagnose())
+        return 1
 
     def _diagnose(self) -> str | None:
-        app, now = self._app, time.monotonic()
-        if app and (failure := app.crash_reason or app.consumer.group_failure()):
+        consumer, now = self._consumer, time.monotonic()
+        if consumer and (failure := consumer.failure()):
             _exit("matcher_stalled", cause=repr(failure))
         if cause := self._kafka_trouble.text or self._batch_trouble.text:
             self._stuck_since.clear()  # A restart would not help, and this time is not held against what follows.
             return cause
-        if not app or self._ends is None:
+        if not consumer or self._ends is None:
             return f"connecting to Kafka at {self._settings.address}"
 
-        joined = app.tables.recovery.completed.is_set() and not app.rebalancing
+        joined = consumer.joined
         places: list[object] = ["outside the group"]
         if joined:
-            safe, assigned = app.consumer.ledger.safe(), [tp.partition for tp in app.consumer.assignment()]
+            safe, assigned = consumer.ledger.safe(), [tp.partition for tp in consumer.assignment()]
             places = [(p, safe.get(p)) for p in assigned if safe.get(p, 0) < self._ends.get(p, 0)]
         self._stuck_since = {place: self._stuck_since.get(place, now) for place in places}
         seconds = now - min(self._stuck_since.values(), default=now)

@@ -3,37 +3,22 @@
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from kafka import KafkaAdminClient, KafkaProducer
 
+from tests.support.servers import eventually
 from tidebell.migrations import add_turns
 from tidebell_contracts.topics import EVENTS, WORK_ITEM_COMMANDS
 from tidebell_runtime import tables
 from tidebell_runtime.kafka import KafkaLog, KafkaSettings
-from tidebell_runtime.log import Feed, Message, Record, Unreachable
+from tidebell_runtime.log import Feed, Message, Record
 from tidebell_runtime.store import Store
-
-T = TypeVar("T")
-
-
-def eventually(condition: Callable[[], T], seconds: float = 45) -> T:
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            if result := condition():
-                return result
-        except Unreachable:
-            if time.monotonic() > deadline:
-                raise
-        assert time.monotonic() < deadline, "it did not happen"
-        time.sleep(0.05)
 
 
 def numbered(topic: str, count: int, start: int = 0, keys: int = 16) -> list[Message]:
@@ -144,7 +129,7 @@ class Worker:
         self.folder = folder
         with (folder / "stdout").open("w") as stdout, (folder / "stderr").open("w") as stderr:
             command = [sys.executable, str(Path(__file__).with_name("worker.py"))]
-            environment = {"PATH": os.environ["PATH"], **environment}
+            environment = {"PATH": os.environ["PATH"], "PYTHONPATH": os.environ.get("PYTHONPATH", ""), **environment}
             self.process = subprocess.Popen(command, env=environment, cwd=folder, stdout=stdout, stderr=stderr)
 
     def said(self, name: str) -> str:

@@ -3,10 +3,12 @@ import re
 import signal
 import time
 
+import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
 
-from tests.kafka.helpers import eventually, numbered
+from tests.kafka.helpers import numbered
+from tests.support.servers import eventually
 from tidebell_contracts.topics import EVENTS
 from tidebell_runtime.kafka.faust_consumer import Ledger
 from tidebell_runtime.kafka.publisher import MAX_MESSAGE_BYTES
@@ -105,6 +107,54 @@ def test_rebalances_and_kill_9_lose_nothing_and_keep_each_keys_order(site, start
         assert [n for n in first_seen if n % 16 == key] == list(range(key, 22_000, 16))
 
 
+def release(worker, method, seconds):
+    eventually(lambda: worker.said("held"))
+    time.sleep(seconds)
+    (worker.folder / method).unlink()
+
+
+@pytest.mark.parametrize(("method", "seconds"), [("start", 2.5), ("committed", 7)])
+def test_a_matcher_joins_however_slowly_kafka_connects_or_gives_its_offsets(site, start_worker, method, seconds):
+    """The first outlasts a round of the health check, and the second a request's timeout and the group's session."""
+    worker = start_worker(site.environment | {"REQUEST_SECONDS": "6"})
+    (worker.folder / method).touch()
+    release(worker, method, seconds)
+    worker.wait_for("healthy")
+    site.log.publish(numbered(EVENTS, 10))
+    wait_until_committed(site)
+    assert "UnknownMemberId" not in worker.said("stderr") and "not recognized" not in worker.said("stderr")
+
+
+def test_a_matcher_that_was_frozen_does_not_take_the_groups_offsets_back(site, start_worker):
+    frozen = start_worker(site.environment)
+    frozen.wait_for("healthy")
+    (frozen.folder / "hang").touch()
+    site.log.publish(numbered(EVENTS, 5000))
+    eventually(lambda: frozen.said("hanging"))
+    frozen.process.send_signal(signal.SIGSTOP)
+    other = start_worker(site.environment)
+    site.log.publish(numbered(EVENTS, 16, start=5000))
+    wait_until_committed(site)
+    other.process.terminate()
+
+    (frozen.folder / "committed").touch()
+    frozen.process.send_signal(signal.SIGCONT)
+    time.sleep(2)  # It learns that it is out, and drops the records that it has not begun.
+    (frozen.folder / "hang").unlink()
+    eventually(lambda: frozen.said("held"))
+    time.sleep(3)  # Its next commits are due.
+    assert sum(site.log.matcher_positions().values()) == 5016
+
+
+def test_a_matcher_that_has_long_had_nothing_to_fetch_stays_in_the_group(site, start_worker):
+    idle = start_worker(site.environment | {"IDLE_FOR_A_DAY": "yes"})
+    idle.wait_for("healthy")
+    start_worker(site.environment).wait_for("healthy")
+    with site.admin() as admin:
+        group = site.settings.matcher_group
+        assert len(admin.describe_groups([group])[group]["members"]) == 2
+
+
 def test_a_parked_group_coordinator_ends_the_process(site, start_worker):
     worker = start_worker(site.environment)
     worker.wait_for("healthy")
@@ -123,6 +173,16 @@ def test_waiting_events_with_no_progress_are_reported_and_then_end_the_process(s
     worker.wait_for("no progress")
     assert worker.process.wait(30) == 1
     assert "matcher_stalled" in worker.said("stderr")
+
+
+def test_a_fault_in_the_survey_ends_the_process(site, start_worker):
+    """Or the watch for stalls would go on by the last ends that it was told."""
+    worker = start_worker(site.environment)
+    worker.wait_for("healthy")
+    with site.store.writing() as transaction:
+        transaction.run("DROP TABLE turns")
+    assert worker.process.wait(30) == 1
+    assert "matcher_failed" in worker.said("stderr")
 
 
 def test_offsets_that_kafka_has_forgotten_come_back_from_the_database(site, start_worker):

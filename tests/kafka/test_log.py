@@ -9,7 +9,8 @@ from kafka import TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType
 from structlog.testing import capture_logs
 
-from tests.kafka.helpers import Site, eventually, numbered
+from tests.kafka.helpers import Site, numbered
+from tests.support.servers import eventually
 from tidebell_contracts.topics import ALL, DEFINITIONS, EVENTS, MAX_RECORD_BYTES, ORDERED
 from tidebell_runtime.kafka import TooLarge, feed
 from tidebell_runtime.kafka.publisher import MAX_MESSAGE_BYTES

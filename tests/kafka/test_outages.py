@@ -4,15 +4,30 @@ import pytest
 from kafka.admin import ConfigResource, ConfigResourceType
 from structlog.testing import capture_logs
 
-from tests.kafka.helpers import eventually, numbered, prepared
-from tests.support.stack import own_stack
+from tests.kafka.helpers import numbered, prepared
+from tests.support.servers import eventually
+from tests.support.stack import fresh_cluster, own_stack
 from tidebell_contracts.topics import DEFINITIONS, EVENTS, SCHEDULE_HISTORY
+from tidebell_runtime.kafka import trouble
 from tidebell_runtime.log import Unreachable
 
 pytestmark = pytest.mark.cluster
 
 
-def test_everything_waits_out_the_loss_of_kafka_and_then_of_the_database(start_worker):
+@pytest.fixture(scope="module")
+def shared_brokers():
+    with own_stack(brokers=3) as stack:
+        yield stack
+
+
+@pytest.fixture
+def three_brokers(shared_brokers):
+    shared_brokers.kafka.start()  # Any that a test before has killed.
+    return shared_brokers
+
+
+def test_everything_waits_out_the_loss_of_kafka_and_then_of_the_database(start_worker, monkeypatch):
+    monkeypatch.setattr(trouble, "REPEAT_SECONDS", 3600)  # However long the broker takes to start.
     with own_stack() as stack, prepared(stack.environment) as site, capture_logs() as logged:
         assert site.log.matcher_positions() == {}
         running, following, positions = start_worker(site.environment), site.log.follow(EVENTS, lambda: None), {}
@@ -50,8 +65,23 @@ def test_everything_waits_out_the_loss_of_kafka_and_then_of_the_database(start_w
         assert list(dict.fromkeys(site.numbers(SCHEDULE_HISTORY))) == list(range(11))
 
 
-def test_three_brokers_survive_the_loss_of_a_leader():
-    with own_stack(brokers=3) as stack, prepared(stack.environment) as site:
+def test_a_coordinator_that_has_moved_is_not_taken_to_have_no_offsets(three_brokers, start_worker):
+    with fresh_cluster(three_brokers.environment) as cluster, prepared(cluster.environment) as site:
+        site.log.publish(numbered(EVENTS, 20))
+        first = start_worker(site.environment)
+        eventually(lambda: sum(site.log.matcher_positions().values()) == 20)
+        first.process.terminate()
+        first.process.wait(30)
+        before = site.matched()
+
+        start_worker(site.environment | {"COORDINATOR_MOVES": "yes"}).wait_for("healthy")
+        site.log.publish(numbered(EVENTS, 20, start=20))
+        eventually(lambda: sum(site.log.matcher_positions().values()) == 40)
+        assert [found for found in site.matched() if int(found["value"]) < 20] == before
+
+
+def test_three_brokers_survive_the_loss_of_a_leader(three_brokers):
+    with prepared(three_brokers.environment) as site:
         with site.admin() as admin:
             (partition,) = admin.describe_topics([SCHEDULE_HISTORY])[0]["partitions"]
             config = admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, SCHEDULE_HISTORY)])
@@ -61,7 +91,7 @@ def test_three_brokers_survive_the_loss_of_a_leader():
         site.stage(numbered(SCHEDULE_HISTORY, 100))
         records = site.consume(following, positions, 100)
 
-        stack.kafka.brokers[partition["leader_id"]].kill()
+        three_brokers.kafka.brokers[partition["leader_id"]].kill()
         site.stage(numbered(SCHEDULE_HISTORY, 100, start=100))
         site.log.drain("sender")
         records += site.consume(following, positions, len(eventually(lambda: site.numbers(SCHEDULE_HISTORY))) - 100)

@@ -9,7 +9,8 @@ from contextlib import closing
 import psutil
 import pytest
 
-from tests.kafka.helpers import Site, eventually, numbered
+from tests.kafka.helpers import Site, numbered
+from tests.support.servers import eventually
 from tidebell_contracts.topics import DEAD_LETTERS, EVENTS, MAX_RECORD_BYTES, SCHEDULE_HISTORY
 from tidebell_runtime.kafka import TooLarge, clients, outbox
 from tidebell_runtime.log import Message, Unreachable

@@ -9,8 +9,9 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 
 from infra.stack import Secured
-from tests.kafka.helpers import Site, eventually, numbered, prepared
+from tests.kafka.helpers import Site, numbered, prepared
 from tests.support.processes import Deployment
+from tests.support.servers import eventually
 from tests.support.stack import fresh_cluster, own_stack
 from tidebell.rebuilding.installation import rebuild
 from tidebell_contracts.topics import EVENTS

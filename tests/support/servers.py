@@ -5,7 +5,6 @@ import email.policy
 import functools
 import getpass
 import os
-import shutil
 import socket
 import ssl
 import subprocess
@@ -30,6 +29,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from infra.server import free_port
+from tests.support.stack import needs
+from tidebell_runtime.log import Unreachable
 
 LOOPBACK = "127.0.0.1"
 USER = "operator"
@@ -37,16 +38,17 @@ PASSWORD = "p@ss/w0rd:#1"
 
 
 def eventually(condition: Callable[[], Any], seconds: float = 60) -> Any:
+    """A log that can't be reached yet counts as not yet."""
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
+    while True:
+        try:
+            if result := condition():
+                return result
+        except Unreachable:
+            if time.monotonic() > deadline:
+                raise
         assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.01)
-    return result
-
-
-def _program(name: str, package: str) -> str:
-    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    return path or pytest.skip(f"Needs {name}, from Debian's package {package}.")
+        time.sleep(0.02)
 
 
 @contextmanager
@@ -98,7 +100,7 @@ def _key_pair(path: Path) -> str:
 
 @contextmanager
 def serve_sftp(folder: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    program, port = _program("sshd", "openssh-server"), free_port()
+    program, port = needs("sshd"), free_port()
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)  # Run by root, sshd refuses to start without it.
     (folder / "known_hosts").write_text(f"[{LOOPBACK}]:{port} {_key_pair(folder / 'host_key')}\n")
@@ -291,7 +293,7 @@ def smtp_server() -> Iterator[Mailbox]:
 class AlertmanagerServer(ExitStack):
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self._program = _program("prometheus-alertmanager", "prometheus-alertmanager")
+        self._program = needs("prometheus-alertmanager")
         self._folder, self._port = folder, free_port()
         self.url = f"http://{LOOPBACK}:{self._port}"
         (folder / "config.yml").write_text("route: {receiver: nobody}\nreceivers: [{name: nobody}]\n")

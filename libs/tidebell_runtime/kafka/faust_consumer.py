@@ -17,7 +17,9 @@ from typing import Any
 from aiokafka.consumer import fetcher as aiokafka_fetcher
 from aiokafka.consumer.fetcher import OffsetResetStrategy
 from aiokafka.errors import KafkaError
+from aiokafka.protocol.commit import OffsetFetchRequest, OffsetFetchRequest_v1
 from aiokafka.record import default_records, memory_records
+from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 
 from tidebell_runtime.kafka.header_names import read_leniently
@@ -76,6 +78,8 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         read_leniently(default_records._DefaultRecordBatchPy)
         memory_records.DefaultRecordBatch = default_records._DefaultRecordBatchPy  # Only the plain reader looks here.
         aiokafka_fetcher.MemoryRecords = _records
+        # Later versions give "not the coordinator" in a field that aiokafka ignores, so it would start from the head.
+        OffsetFetchRequest._CLASSES = (OffsetFetchRequest_v1,)
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # Faust offers this only along with transactions of its own.
         return consumer
@@ -88,6 +92,11 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
                 offsets = (record.offset for record in fetched.get(tp, ()))
                 self.consumer.ledger.fetched(tp.partition, offsets, state.position)
         return fetched
+
+    async def on_partitions_assigned(self, *args: Any) -> None:
+        """aiokafka would send no heartbeat until this is over, and asking for the offsets can outlast the session."""
+        self._ensure_consumer()._coordinator._start_heartbeat_task()
+        await super().on_partitions_assigned(*args)
 
     async def seek_to_committed(self) -> Any:
         return await self.call_thread(self._rewind)
@@ -105,6 +114,8 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
 
     async def _commit(self, offsets: Mapping[Any, int]) -> bool:
         """Faust would crash on a failure. It only means that more is read again after the next one."""
+        if not self._ensure_consumer()._coordinator.member_id:  # Expelled, and an empty group takes anyone's commit.
+            return False
         converted = {driver.ensure_aiokafka_TP(tp): offset for tp, offset in offsets.items()}
         try:
             await asyncio.wait_for(self._ensure_consumer().commit(converted), COMMIT_SECONDS)
@@ -115,13 +126,34 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         return True
 
 
+class NoTables(TableManager):  # type: ignore[misc]
+    """Resumes reading as the last step of a rebalance.
+
+    Faust leaves that to its recovery of tables: a task that races the next rebalance, and ends for good, without a
+    word, if Kafka takes longer than one request's timeout to give the offsets.
+    """
+
+    async def on_start(self) -> None:
+        self._tables_registered.set()
+
+    async def on_rebalance(self, assigned: set[Any], *_: Any) -> None:
+        app = self.app
+        await app.consumer.perform_seek()
+        app.consumer.resume_partitions(assigned)
+        app.flow_control.resume()
+        app.consumer.resume_flow()
+        await app._fetcher.maybe_start()
+        app.rebalancing, app.consumer.joined = False, True
+
+
 class Consumer(driver.Consumer):  # type: ignore[misc]
-    """For an app with one topic."""
+    """For an app with one topic. Other threads may use `ledger`, `joined`, `failure` and, once joined, `assignment`."""
 
     logger = driver.logger
 
     def __init__(self, *args: Any, **options: Any) -> None:
         self.ledger = Ledger()
+        self.joined = False
         self.commit_trouble = Trouble("matcher_commit")
         self._committed: dict[Any, int] = {}
         super().__init__(*args, **options)
@@ -129,10 +161,14 @@ class Consumer(driver.Consumer):  # type: ignore[misc]
     def _new_consumer_thread(self) -> Any:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
-    def group_failure(self) -> BaseException | None:
-        """After such an error aiokafka waits for it to be collected. Faust never does, and consumes no more."""
+    async def on_partitions_revoked(self, revoked: set[Any]) -> None:
+        await super().on_partitions_revoked(revoked)
+        self.joined = False
+
+    def failure(self) -> BaseException | None:
+        """After an error of the group aiokafka waits for it to be collected. Faust never does, and consumes no more."""
         coordinator = getattr(self._thread._consumer, "_coordinator", None)
-        return coordinator._pending_exception if coordinator else None
+        return self.app.crash_reason or (coordinator._pending_exception if coordinator else None)
 
     async def _drain_messages(self, fetcher: Any) -> None:
         """Without Faust's tracking of offsets, which drops records that are fetched a second time."""
@@ -143,6 +179,8 @@ class Consumer(driver.Consumer):  # type: ignore[misc]
                     await self.callback(message)
 
     async def force_commit(self, *_: Any, **__: Any) -> bool:
+        if not self.joined:  # The ledger has yet to learn how far the others took its partitions meanwhile.
+            return False
         safe = self.ledger.safe()
         offsets = {tp: safe[tp.partition] for tp in self.assignment() if tp.partition in safe}
         moved = dict(offsets.items() - self._committed.items())

@@ -90,14 +90,14 @@ _STEPS = {
     "command": ({"run": ["echo", "${{ event.n }}"]}, {"stdout": "1\n"}, 1000),
 }
 FEATURES = [
-    Feature("for_each, one at a time", partial(_for_each, 1), 2000),
+    Feature("for_each, one at a time", partial(_for_each, 1), 1500),
     Feature("for_each, 100 at a time", partial(_for_each, 100), 5000),
-    Feature("exclusive queue", partial(_queues, None, {"exclusive": ["one"]}), 3000),
+    Feature("exclusive queue", partial(_queues, None, {"exclusive": ["one"]}), 2000),
     Feature(
         "overlap queues of ten", partial(_queues, 10, {"overlap": "queue", "overlap_key": "${{ event.n / 10 }}"}), 5000
     ),
     *(Feature(name, partial(_step, name, inputs, outputs), large) for name, (inputs, outputs, large) in _STEPS.items()),
-    Feature("backfill", _backfill, 3000),
+    Feature("backfill", _backfill, 2000),
     Feature("emit and events, by the CLI", _emit_and_list, 30_000),
     Feature("apply of workflows, by the CLI", _apply, 5000),
 ]

@@ -112,6 +112,8 @@ def recurrences(scale: float) -> Iterator[Figure]:
         "tidebell next": (_by_next, 4000),
         "schedules by HTTP": (_over_http, 1000),
     }
+    # A process reads each year of a zone once, and whichever form came first would pay for all.
+    list(islice(schedule_core.load(_definitions({"S": FORMS["yearly"].rule})).schedule("S").events(0), 4000))
     with running() as deployment:
         for way, (work, large) in ways.items():
             features = [Feature(name, partial(work, form), large) for name, form in FORMS.items()]

@@ -27,10 +27,10 @@ SLOW_ANSWER_SECONDS = 1
 CONTENT = "a,b\n" * 100
 
 
-def _fill(folder: Path, count: int) -> None:
+def _fill(folder: Path, count: int, prefix: str = "") -> None:
     folder.mkdir(exist_ok=True)
     for number in range(count):
-        (path := folder / f"{number}.csv").write_text(CONTENT)
+        (path := folder / f"{prefix}{number}.csv").write_text(CONTENT)
         os.utime(path, (1e9, 1e9))
 
 
@@ -48,11 +48,13 @@ def _fetch(activity: str, server: FileServer, trial: Trial) -> None:
 
 
 def _upload(server: FileServer, trial: Trial) -> None:
+    """Into a folder that holds as many other files."""
     _fill(trial.folder, trial.size)
-    inputs = {"from": f"{trial.folder}/*", "to": f"{server.url}/{trial.name}/"}
+    _fill(server.root / trial.name, trial.size, "old-")
+    inputs = {"from": f"{trial.folder}/*", "to": f"{server.url}/{trial.name}/", "overwrite": False}
     trial.define({"do": "copy_files", "with": inputs | server.inputs})
     trial.run([{}])
-    _expect_copies(server.root / trial.name, trial.size)
+    _expect_copies(server.root / trial.name, 2 * trial.size)
 
 
 def _remove(activity: str, inputs: dict[str, str], server: FileServer, trial: Trial) -> None:

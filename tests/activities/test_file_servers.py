@@ -10,7 +10,7 @@ from tests.activities.steps import fail, secret, spliced, started, succeed, valu
 from tests.activities.trees import plant, tree
 from tests.support.servers import LOOPBACK, PASSWORD, USER, Response
 from tidebell_activities.files import sftp
-from tidebell_activities.files.ftp import parse_listing
+from tidebell_activities.files.ftp import FtpSite, parse_listing
 
 
 def test_sftp_host_keys_are_verified(sftp_server, tmp_path, monkeypatch):
@@ -123,3 +123,13 @@ def test_a_file_that_grows_while_it_is_moved_is_not_deleted(http_server, tmp_pat
 def test_http_is_no_destination(http_server, tmp_path):
     plant(tmp_path, {"a": "1"})
     assert "cannot be a destination" in fail("move_files", {"from": f"{tmp_path}/a", "to": f"{http_server.url}/"})
+
+
+def test_an_ftp_folder_is_listed_once_however_many_names_are_looked_up(ftp_server, tmp_path, monkeypatch):
+    listed, entries = [], FtpSite.entries
+    monkeypatch.setattr(FtpSite, "entries", lambda site, folder: listed.append(folder) or entries(site, folder))
+    plant(tmp_path, {f"{n}.csv": "1" for n in range(5)})
+    inputs = {"from": f"{tmp_path}/*", "to": f"{ftp_server.url}/in/", "overwrite": False}
+    assert succeed("copy_files", inputs)["count"] == 5
+    assert listed == ["/in"]
+    assert "exists already" in fail("copy_files", inputs)

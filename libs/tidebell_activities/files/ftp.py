@@ -8,6 +8,7 @@ import ssl
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from urllib.parse import SplitResult, unquote
 
 from ..context import Context
@@ -63,13 +64,20 @@ class FtpSite(WritableSite):
     def __init__(self, ftp: ftplib.FTP, context: Context) -> None:
         self._ftp = ftp
         self._context = context
+        # FTP tells what one name is only by listing its whole folder, and a step may ask about thousands.
+        self._listed = lru_cache(maxsize=64)(self.entries)
 
     def resolve(self, path: str) -> str:
         return self._ftp.pwd() if self._enter(path) else super().resolve(path)
 
     def kind(self, path: str) -> Kind | None:
+        """As of the step's first look at the folder."""
         folder, name = posixpath.split(path)
-        return self.entries(folder).get(name) if name else "folder"
+        return self._listed(folder).get(name) if name else "folder"
+
+    def holds(self, path: str) -> bool:
+        self._listed.cache_clear()
+        return super().holds(path)
 
     def is_folder(self, path: str) -> bool:
         # This works in a folder that allows uploads and no listing.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, TypeAdapter
 
 from tidebell_contracts import topics
-from tidebell_contracts.envelope import CloudEvent, Label, Unreadable, read
+from tidebell_contracts.envelope import CloudEvent, Label, Unreadable, decode, read
 
 Instant = Annotated[float, Field(ge=-2e9, le=2e11, description="Unix seconds.")]
 Seconds = Annotated[float, Field(gt=0, le=4e9)]
@@ -161,8 +161,10 @@ def _adapter(kind: str) -> TypeAdapter[Command]:
     return TypeAdapter(ALL[kind])
 
 
-def command_in(message: CloudEvent, topic: str) -> Command:
+def read_command(value: bytes, topic: str) -> tuple[str, Command]:
+    """With its id."""
+    message = decode(value)
     kind = message["type"]
     if kind not in ALL or topic != ALL[kind].TOPIC:
         raise Unreadable(f"{kind!r} is not a command of {topic}")
-    return read(_adapter(kind), message.get("data"), f"a {kind}")
+    return message["id"], read(_adapter(kind), message.get("data"), f"a {kind}")

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Sequence
-from typing import Annotated, Any, NotRequired, TypeVar
+from typing import Annotated, Any, NotRequired, TypeVar, cast
 
 import orjson
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
@@ -53,19 +53,23 @@ _CLOUD_EVENT = TypeAdapter(CloudEvent)
 
 
 def encode(kind: str, message_id: str, source: str, subject: str, time: str, data: Any, **extensions: Any) -> str:
-    return orjson.dumps(
-        {
-            "specversion": "1.0",
-            "type": kind,
-            "id": message_id,
-            "source": source,
-            "subject": subject,
-            "time": time,
-            "tidebellversion": VERSION,
-            **extensions,
-            "data": data,
-        }
-    ).decode()
+    return orjson.dumps(wrap(kind, message_id, source, subject, time, data, extensions)).decode()
+
+
+def wrap(
+    kind: str, message_id: str, source: str, subject: str, time: str, data: Any, extensions: dict[str, Any]
+) -> dict[str, Any]:
+    message = {
+        "specversion": "1.0",
+        "type": kind,
+        "id": message_id,
+        "source": source,
+        "subject": subject,
+        "time": time,
+        "tidebellversion": VERSION,
+        "data": data,
+    }
+    return message | extensions if extensions else message
 
 
 def decode(value: bytes) -> CloudEvent:
@@ -86,7 +90,7 @@ def decode_event(value: bytes, headers: Sequence[tuple[str, bytes]] = ()) -> Clo
 
 def read(adapter: TypeAdapter[T], value: Any, what: str) -> T:
     try:
-        return adapter.validate_python(value)
+        return cast(T, adapter.validator.validate_python(value))
     except ValidationError as error:
         faults = error.errors(include_url=False, include_input=False)[:3]
         causes = "; ".join(f"{'.'.join(map(str, f['loc']))}: {f['msg']}".removeprefix(": ") for f in faults)

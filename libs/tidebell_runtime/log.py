@@ -1,8 +1,8 @@
 """The log as the services see it. A SQLite table and Apache Kafka both stand behind this."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 from tidebell_runtime.store import Transaction
 
@@ -14,6 +14,8 @@ class Message(NamedTuple):
     topic: str
     key: str
     value: str
+    content: Any = None
+    """The event or the command that `value` holds, known to be sound, for a reader in this process."""
 
 
 @dataclass(slots=True)
@@ -27,6 +29,8 @@ class Record:
     key: str | None
     value: bytes
     headers: Sequence[tuple[str, bytes]] = ()
+    content: Any = field(default=None, compare=False)
+    """Its message's, if the log still has that in memory."""
 
 
 class Unreachable(Exception):

@@ -5,7 +5,7 @@ import base64
 import structlog
 
 from tidebell_contracts import history, topics
-from tidebell_contracts.commands import Command
+from tidebell_contracts.commands import Command, Request
 from tidebell_contracts.envelope import encode
 from tidebell_contracts.ids import derive
 from tidebell_contracts.times import rfc3339
@@ -17,7 +17,9 @@ KEPT_BYTES = 4 * 1024 * 1024
 
 
 def command_message(command: Command, command_id: str, source: str, key: str, now: float) -> Message:
-    return Message(command.TOPIC, key, encode(command.TYPE, command_id, source, key, rfc3339(now), command))
+    value = encode(command.TYPE, command_id, source, key, rfc3339(now), command)
+    # What a person asks for is checked by its reader. What the matcher sends was checked as an event.
+    return Message(command.TOPIC, key, value, None if isinstance(command, Request) else (command_id, command))
 
 
 def dead_letter(record: Record, reason: str, source: str, now: float) -> Message:

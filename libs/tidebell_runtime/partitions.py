@@ -1,7 +1,9 @@
 """Keeps a flood in one partition from holding up the others. Scheduled events have a partition to themselves."""
 
+from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import accumulate, chain, islice, zip_longest
 from zlib import crc32
 
 from tidebell_contracts.events import SCHEDULES
@@ -21,7 +23,33 @@ def partition_of(key: str, count: int) -> int:
 
 def size(record: Record) -> int:
     """With about what Python spends on a record, so that empty ones count too."""
-    return 400 + len(record.value) + len(record.key or "") + sum(len(value) for _, value in record.headers)
+    found = 400 + len(record.value) + len(record.key or "")
+    for _, value in record.headers:
+        found += len(value)
+    return found
+
+
+class Buffer:
+    """Every record of one partition from `start` up to `end`."""
+
+    def __init__(self, start: int) -> None:
+        self.records: deque[Record] = deque()
+        self.start = self.end = start
+        self.bytes = 0
+
+    def move_to(self, position: int) -> None:
+        if not self.start <= position < self.end:
+            self.records.clear()
+            self.end, self.bytes = position, 0
+        while self.records and self.records[0].offset < position:
+            self.bytes -= size(self.records.popleft())
+        self.start = position
+
+    def extend(self, fetched_from: int, records: Iterable[Record]) -> None:
+        # Otherwise the position went back during the fetch.
+        if fetched_from <= self.end and (new := [record for record in records if record.offset >= self.end]):
+            self.records += new
+            self.end, self.bytes = new[-1].offset + 1, self.bytes + sum(map(size, new))
 
 
 def deal(queues: Iterable[Sequence[Record]], limit: int) -> list[Record]:
@@ -29,15 +57,10 @@ def deal(queues: Iterable[Sequence[Record]], limit: int) -> list[Record]:
 
     The oldest goes first, so a record that broke a turn is the same one that the next turn sets aside.
     """
-    page: list[Record] = []
-    room = PAGE_BYTES
-    for row in zip_longest(*sorted(filter(None, queues), key=lambda queue: queue[0].time)):
-        for record in filter(None, row):
-            if len(page) >= limit or room <= 0:
-                return page
-            page.append(record)
-            room -= size(record)
-    return page
+    if not (filled := sorted(filter(None, queues), key=lambda queue: queue[0].time)):
+        return []
+    page = list(islice(filter(None, chain.from_iterable(zip_longest(*filled))), limit))
+    return page[: bisect_left(list(accumulate(map(size, page))), PAGE_BYTES) + 1]
 
 
 def is_full(page: Sequence[Record], limit: int) -> bool:

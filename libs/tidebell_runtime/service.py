@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import structlog
 
 from tidebell_contracts import envelope, topics
-from tidebell_contracts.commands import Command, Request, command_in
+from tidebell_contracts.commands import Command, Request, read_command
 from tidebell_contracts.history import Answered
 from tidebell_runtime.clock import Clock
 from tidebell_runtime.definitions import Definitions
@@ -96,6 +96,13 @@ class Service:
                     break
         self.wanted = True
 
+    def work(self, turn: Turn, duties: Sequence[Duty], limit: int) -> bool:
+        """True if more is ready."""
+        self.begin(turn)
+        more = [duty(turn, limit) for duty in duties]
+        self.finish(turn)
+        return any(more)
+
     def take(self, turn: Turn, limit: int) -> list[Record]:
         """The next records of the service's topic. The turn's positions move past them."""
         records = self._inbox.take(turn.transaction, turn.positions, limit)
@@ -116,6 +123,11 @@ class Service:
 
     def matched_until(self, turn: Turn) -> float:
         """When the log took the oldest event that the matcher has yet to read."""
+        if turn.matched_until is None:
+            turn.matched_until = self._first_unmatched(turn)
+        return turn.matched_until
+
+    def _first_unmatched(self, turn: Turn) -> float:
         positions = matcher_positions(self.log, turn.transaction)
         if not self.log.lag(topics.EVENTS, positions):
             return math.inf
@@ -131,11 +143,10 @@ class Service:
         found: dict[str, Command] = {}
         for record in records:
             try:
-                message = envelope.decode(record.value)
-                command = command_in(message, self.READS)
+                command_id, command = record.content or read_command(record.value, self.READS)
                 if not self.definitions.has(version := getattr(command, "catalog", 0)):
                     raise envelope.Unreadable(f"it names apply {version}, which the log does not hold")
-                found.setdefault(message["id"], command)
+                found.setdefault(command_id, command)
             except envelope.Unreadable as error:
                 turn.messages.append(dead_letter(record, str(error), self.SOURCE, turn.now))
         if requests := [command_id for command_id, command in found.items() if isinstance(command, Request)]:
@@ -155,22 +166,20 @@ class Service:
 
     def _turn(self, duties: Sequence[Duty], limit: int, fault: str | None) -> bool:
         with self.store.writing() as transaction:
-            turn = Turn(transaction, self.NAME, self.clock, shared=self.store.shared)
+            turn = Turn.take(transaction, self.NAME, self.clock, shared=self.store.shared)
             turn.fault = fault
             self.definitions.poll(self._applies, transaction)
             if not self.definitions.has(turn.catalog):
                 raise Unreachable(f"the tables follow apply {turn.catalog}, which this log does not hold")
-            self.begin(turn)
-            more = [duty(turn, limit) for duty in duties]
-            self.finish(turn)
+            more = self.work(turn, duties, limit)
             if self.HISTORY:
                 turn.messages += turn.history(*self.HISTORY, self.SOURCE)
             self.log.stage(transaction, self.NAME, turn.messages)
             turn.save()
         self.due = min(turn.due, turn.now + (POLL_SECONDS if self.store.shared else HEARTBEAT_SECONDS))
-        if any(more):
+        if more:
             self.wanted = True
-        return any(more)
+        return more
 
 
 def answer(command_id: str, request: Request, accepted: bool, message: str, **result: Any) -> Answered:

@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from zstandard import ZstdError
+
 from tidebell_contracts import topics
 from tidebell_runtime import tables
 from tidebell_runtime.clock import Clock
-from tidebell_runtime.log import Feed, Message, Positions, Record
-from tidebell_runtime.partitions import PAGE_BYTES, deal, partition_of
+from tidebell_runtime.log import Feed, Message, Positions, Record, Unreachable
+from tidebell_runtime.packing import packs, unpack
+from tidebell_runtime.partitions import PAGE_BYTES, Buffer, deal, partition_of
 from tidebell_runtime.store import Store, Transaction
 
-PAGE = 1000
-# A page is fetched in pieces, so that it can end early when its records are large.
-PIECE = 50
+ROWS_AT_ONCE = 20
 # The log's time stands still when the clock is set back by up to this much, so a reply is never older than its cause.
 STANDSTILL_SECONDS = 86400
 
@@ -28,6 +29,8 @@ class SqliteLog:
         self._store = store
         self._clock = clock
         self._wakers: dict[str, list[Callable[[], None]]] = defaultdict(list)
+        # What a reader that keeps up has yet to take never needs to be read back.
+        self._buffers: dict[str, Buffer] = {}
         self._lock = threading.Lock()
         with store.reading() as transaction:
             # Nobody else writes here, so an idle reader need not ask the database.
@@ -42,33 +45,52 @@ class SqliteLog:
         self.publish([Message(record.topic, record.key or "", record.value.decode())])  # It only ever holds text.
 
     def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
-        if not messages:
-            return
-        if not 0 < self._time - (now := self._clock()) <= STANDSTILL_SECONDS:
+        if messages and not 0 < self._time - (now := self._clock()) <= STANDSTILL_SECONDS:
             self._time = now
-        names = [_NAMES[m.topic][partition_of(m.key, len(_NAMES[m.topic]))] for m in messages]
-        ends = {name: _end(transaction, name) for name in set(names)}
         rows = []
-        for name, message in zip(names, messages, strict=True):
-            rows.append((None, name, ends[name], self._time, message.key, message.value))
-            ends[name] += 1
+        for (topic, partition), its_messages in _by_partition(messages).items():
+            name, time = _NAMES[topic][partition], self._time
+            start = end = _end(transaction, name)
+            entries = [(message.key, message.value.encode()) for message in its_messages]
+            for count, packed in packs(entries):
+                rows.append((None, name, end, count, time, packed))
+                end += count
+            fresh = zip(range(start, end), entries, its_messages, strict=True) if name in self._buffers else ()
+            records = [Record(topic, partition, n, time, key, value, (), it.content) for n, (key, value), it in fresh]
+            transaction.after_commit.append(partial(self._grew, topic, name, end, records))
         transaction.insert(tables.log, rows)
-        transaction.after_commit.append(partial(self._grew, ends, {message.topic for message in messages}))
 
     def when_published(self, sender: str, then: Callable[[], None]) -> None:
         then()
 
     def follow(self, topic: str, wake: Callable[[], None]) -> Feed:
         self._wakers[topic].append(wake)
+        for name in _NAMES[topic]:
+            self._buffers.setdefault(name, Buffer(self._ends[name]))
         return _Feed(self, topic, wake)
 
+    def take(self, transaction: Transaction, topic: str, positions: Positions, limit: int) -> list[Record]:
+        queues = []
+        with self._lock:
+            for partition, name in enumerate(_NAMES[topic]):
+                buffer = self._buffers[name]
+                buffer.move_to(positions.get(partition, 0))
+                while buffer.end < self._ends[name] and len(buffer.records) < limit and buffer.bytes < PAGE_BYTES:
+                    if not (records := next(_stored(transaction, topic, partition, buffer.end, 1), None)):
+                        break
+                    buffer.extend(buffer.end, records)
+                queues.append(buffer.records)
+            return deal(queues, limit)
+
     def read(self, topic: str, positions: Positions) -> Iterator[Record]:
-        for partition, start, end in self.unread(topic, positions):
+        for partition, start, end in self._unread(topic, positions):
             while start < end:
                 with self._store.reading() as transaction:
-                    page = _page(transaction, topic, partition, start, min(PAGE, end - start))
-                yield from page
-                start = page[-1].offset + 1 if page else end
+                    rows = _stored(transaction, topic, partition, start, ROWS_AT_ONCE)
+                start = end
+                for records in rows:
+                    yield from records
+                    start = records[-1].offset + 1
 
     def heads(self, topic: str) -> Positions:
         sql = "SELECT min(number) FROM log WHERE topic = ?"
@@ -76,12 +98,7 @@ class SqliteLog:
             return {partition: transaction.one(sql, name) or 0 for partition, name in enumerate(_NAMES[topic])}
 
     def lag(self, topic: str, positions: Positions) -> int:
-        return sum(end - start for _, start, end in self.unread(topic, positions))
-
-    def unread(self, topic: str, positions: Positions) -> list[tuple[int, int, int]]:
-        """Each partition that has records past `positions`, with the offsets where they start and end."""
-        spans = ((number, positions.get(number, 0), self._ends[name]) for number, name in enumerate(_NAMES[topic]))
-        return [(partition, start, end) for partition, start, end in spans if start < end]
+        return sum(end - start for _, start, end in self._unread(topic, positions))
 
     def matcher_positions(self) -> Positions:
         return {}
@@ -92,12 +109,18 @@ class SqliteLog:
     def close(self) -> None:
         self._wakers.clear()
 
-    def _grew(self, ends: dict[str, int], grown: set[str]) -> None:
+    def _unread(self, topic: str, positions: Positions) -> list[tuple[int, int, int]]:
+        """Each partition that has records past `positions`, with the offsets where they start and end."""
+        spans = ((number, positions.get(number, 0), self._ends[name]) for number, name in enumerate(_NAMES[topic]))
+        return [(partition, start, end) for partition, start, end in spans if start < end]
+
+    def _grew(self, topic: str, name: str, end: int, records: list[Record]) -> None:
         with self._lock:
-            self._ends |= {name: max(end, self._ends[name]) for name, end in ends.items()}
-        for topic in grown:
-            for wake in self._wakers[topic]:
-                wake()
+            self._ends[name] = max(end, self._ends[name])
+            if records and (buffer := self._buffers[name]).bytes < PAGE_BYTES:
+                buffer.extend(records[0].offset, records)
+        for wake in self._wakers[topic]:
+            wake()
 
 
 @dataclass
@@ -107,26 +130,36 @@ class _Feed:
     wake: Callable[[], None]
 
     def take(self, transaction: Transaction, positions: Positions, limit: int) -> list[Record]:
-        unread = self.log.unread(self.topic, positions)
-        taken = deal([_page(transaction, self.topic, partition, start, limit) for partition, start, _ in unread], limit)
-        if 0 < len(taken) < sum(end - start for _, start, end in unread):
+        taken = self.log.take(transaction, self.topic, positions, limit)
+        if taken and len(taken) < self.log.lag(self.topic, positions):
             self.wake()
         return taken
 
 
+def _by_partition(messages: Sequence[Message]) -> dict[tuple[str, int], list[Message]]:
+    found = defaultdict(list)
+    for message in messages:
+        topic = message.topic
+        found[topic, 0 if topic in topics.ORDERED else partition_of(message.key, 2)].append(message)
+    return found
+
+
 def _end(transaction: Transaction, name: str) -> int:
-    return int(transaction.one("SELECT max(number) + 1 FROM log WHERE topic = ?", name) or 0)
+    sql = "SELECT number + count FROM log WHERE topic = ? ORDER BY number DESC LIMIT 1"
+    return int(transaction.one(sql, name) or 0)
 
 
-def _page(transaction: Transaction, topic: str, partition: int, start: int, limit: int) -> list[Record]:
-    columns = "number, time, key, CAST(value AS BLOB)"
-    sql = f"SELECT {columns} FROM log WHERE topic = ? AND number >= ? ORDER BY number LIMIT ?"
-    page: list[Record] = []
-    room = PAGE_BYTES
-    while len(page) < limit and room > 0:
-        rows = transaction.run(sql, _NAMES[topic][partition], start, min(PIECE, limit - len(page)))
-        page += [Record(topic, partition, *row) for row in rows]
-        if len(rows) < PIECE:
-            break
-        start, room = rows[-1][0] + 1, room - sum(len(row[3]) for row in rows)
-    return page
+def _stored(transaction: Transaction, topic: str, partition: int, start: int, limit: int) -> Iterator[list[Record]]:
+    """The records from `start` on, of so many rows. The rows are fetched at once, and unpacked as they are needed."""
+    sql = """SELECT number, time, messages FROM log WHERE topic = ?1 AND number + count > ?2
+             AND number >= coalesce((SELECT max(number) FROM log WHERE topic = ?1 AND number <= ?2), 0)
+             ORDER BY number LIMIT ?3"""
+
+    def records(first: int, time: float, packed: bytes) -> list[Record]:
+        try:
+            numbered = enumerate(unpack(packed), first)
+        except ZstdError as error:
+            raise Unreachable(f"{topic} is damaged at record {first:,} ({error}); restore a backup") from None
+        return [Record(topic, partition, n, time, key, value) for n, (key, value) in numbered if n >= start]
+
+    return (records(*row) for row in transaction.run(sql, _NAMES[topic][partition], start, limit))

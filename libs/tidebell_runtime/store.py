@@ -1,5 +1,6 @@
 """Transactions on SQLite or PostgreSQL, and the bulk reads and writes that make a batch cheap."""
 
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -10,7 +11,7 @@ from typing import Any
 
 import orjson
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql
+from sqlalchemy.dialects import postgresql, sqlite
 
 Row = Sequence[Any]
 
@@ -27,6 +28,9 @@ _PRAGMAS = (
     "wal_autocheckpoint=4000",
     "journal_size_limit=67108864",  # Or the WAL would never shrink after a long reader, such as a backup.
 )
+
+# Without an adapter the driver searches for one, for every NULL that it is given.
+sqlite3.register_adapter(type(None), lambda _: None)
 
 
 class Unavailable(Exception):
@@ -51,12 +55,20 @@ class Transaction:
         """Each row has every column, in the table's order."""
         raise NotImplementedError
 
+    def update(self, table: sa.Table, columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+        """Each row has the primary key, and then those columns."""
+        raise NotImplementedError
+
     def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
         raise NotImplementedError
 
     def one(self, sql: str, *values: Any) -> Any:
         rows = self.run(sql, *values)
         return rows[0][0] if rows else None
+
+    def committed(self) -> None:
+        while self.after_commit:  # Emptied, or it would tie the whole batch into a cycle for the collector.
+            self.after_commit.pop(0)()
 
 
 class _Sqlite(Transaction):
@@ -68,17 +80,22 @@ class _Sqlite(Transaction):
         return rows
 
     def insert(self, table: sa.Table, rows: Sequence[Row], *, replace: bool = False) -> None:
+        self._for_all(_sqlite_insert(table, replace), rows)
+
+    def update(self, table: sa.Table, columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+        self._for_all(_update(table, columns, _sqlite_rows), rows)
+
+    def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
+        self._for_all(_delete(table, _sqlite_rows), keys)
+
+    def _for_all(self, sql: str, rows: Sequence[Row]) -> None:
         # One statement for many rows gives up the interpreter lock once; executemany would for each row.
         done = 0
         while left := len(rows) - done:
             count = min(256, 1 << left.bit_length() - 1)
             values = list(chain.from_iterable(rows[done : done + count]))
-            self._cursor.execute(_sqlite_insert(table, count, replace), values)
+            self._cursor.execute(_with_values(sql, count, len(rows[0])), values)
             done += count
-
-    def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
-        if keys:
-            self._cursor.execute(_sqlite_delete(table), (orjson.dumps(keys).decode(),))
 
 
 class _Postgres(Transaction):
@@ -87,12 +104,17 @@ class _Postgres(Transaction):
         return cursor.fetchall() if cursor.description else []
 
     def insert(self, table: sa.Table, rows: Sequence[Row], *, replace: bool = False) -> None:
-        if rows:
-            self._cursor.execute(_postgres_insert(table, replace), (orjson.dumps(rows).decode(),))
+        self._for_all(_postgres_insert(table, replace), rows)
+
+    def update(self, table: sa.Table, columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+        self._for_all(_update(table, columns, _postgres_rows), rows)
 
     def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
-        if keys:
-            self._cursor.execute(_postgres_delete(table), (orjson.dumps(keys).decode(),))
+        self._for_all(_delete(table, _postgres_rows), keys)
+
+    def _for_all(self, sql: str, rows: Sequence[Row]) -> None:
+        if rows:
+            self._cursor.execute(sql, (orjson.dumps(rows).decode(),))
 
 
 def _names(columns: Any) -> str:
@@ -102,22 +124,40 @@ def _names(columns: Any) -> str:
 def _on_conflict(table: sa.Table, replace: bool) -> str:
     if not replace:
         return ""
-    # Setting a column costs an update of its indexes even when the value stays.
-    changing = [column.name for column in table.columns if not column.primary_key and not column.info.get("fixed")]
+    changing = [column.name for column in table.columns if not column.primary_key]
     updates = ", ".join(f'"{name}" = excluded."{name}"' for name in changing)
     return f" ON CONFLICT ({_names(table.primary_key)}) DO " + (f"UPDATE SET {updates}" if updates else "NOTHING")
 
 
 @cache
-def _sqlite_insert(table: sa.Table, count: int, replace: bool) -> str:
-    rows = ",".join(["(" + ",".join("?" * len(table.columns)) + ")"] * count)
-    return f"INSERT INTO {table.name} ({_names(table.columns)}) VALUES {rows}{_on_conflict(table, replace)}"
+def _update(table: sa.Table, names: tuple[str, ...], rows: Callable[[Any], str]) -> str:
+    changes = ", ".join(f'"{name}" = new."{name}"' for name in names)
+    same = " AND ".join(f'{table.name}."{key.name}" = new."{key.name}"' for key in table.primary_key)
+    given = rows([*table.primary_key, *(table.columns[name] for name in names)])
+    return f"UPDATE {table.name} SET {changes} FROM ({given}) new WHERE {same}"
 
 
 @cache
-def _sqlite_delete(table: sa.Table) -> str:
-    fields = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(table.primary_key)))
-    return f"DELETE FROM {table.name} WHERE ({_names(table.primary_key)}) IN (SELECT {fields} FROM json_each(?))"
+def _delete(table: sa.Table, rows: Callable[[Any], str]) -> str:
+    return f"DELETE FROM {table.name} WHERE ({_names(table.primary_key)}) IN ({rows(table.primary_key)})"
+
+
+@lru_cache(maxsize=512)
+def _with_values(sql: str, count: int, width: int) -> str:
+    return sql.replace("VALUES *", "VALUES " + ",".join(["(" + ",".join("?" * width) + ")"] * count))
+
+
+def _sqlite_rows(columns: Any) -> str:
+    # Without their types, SQLite would search by a key's first column alone and scan all that share it.
+    typed = (
+        f'CAST(column{n} AS {it.type.compile(sqlite.dialect())}) AS "{it.name}"' for n, it in enumerate(columns, 1)
+    )
+    return f"SELECT {', '.join(typed)} FROM (VALUES *)"
+
+
+@cache
+def _sqlite_insert(table: sa.Table, replace: bool) -> str:
+    return f"INSERT INTO {table.name} ({_names(table.columns)}) VALUES *{_on_conflict(table, replace)}"
 
 
 @lru_cache(maxsize=512)
@@ -129,7 +169,7 @@ def _postgres_statement(sql: str) -> str:
 def _postgres_rows(columns: Any) -> str:
     """A batch travels as one JSON value, which costs Python almost nothing to make."""
     dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
-    fields = ", ".join(f"(r->>{n})::{column.type.compile(dialect)}" for n, column in enumerate(columns))
+    fields = ", ".join(f'(r->>{n})::{it.type.compile(dialect)} AS "{it.name}"' for n, it in enumerate(columns))
     return f"SELECT {fields} FROM jsonb_array_elements(%s::jsonb) r"
 
 
@@ -137,11 +177,6 @@ def _postgres_rows(columns: Any) -> str:
 def _postgres_insert(table: sa.Table, replace: bool) -> str:
     target = f"{table.name} ({_names(table.columns)})"
     return f"INSERT INTO {target} {_postgres_rows(table.columns)}{_on_conflict(table, replace)}"
-
-
-@cache
-def _postgres_delete(table: sa.Table) -> str:
-    return f"DELETE FROM {table.name} WHERE ({_names(table.primary_key)}) IN ({_postgres_rows(table.primary_key)})"
 
 
 class Store:
@@ -191,8 +226,7 @@ class Store:
     def writing(self) -> Iterator[Transaction]:
         with self._writer, self._transaction("BEGIN IMMEDIATE") as transaction:
             yield transaction
-        while transaction.after_commit:  # Emptied, or it would tie the whole batch into a cycle for the collector.
-            transaction.after_commit.pop(0)()
+        transaction.committed()
 
     def reading(self) -> AbstractContextManager[Transaction]:
         return self._transaction("BEGIN")

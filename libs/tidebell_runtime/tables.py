@@ -29,15 +29,16 @@ answers = sa.Table(
     sa.Column("answer", Text, nullable=False),
 )
 
+# Here and in the outbox, a row holds `count` messages, packed.
 log = sa.Table(
     "log",
     metadata,
     sa.Column("position", Number, primary_key=True, autoincrement=False),
     sa.Column("topic", Text, nullable=False),
-    sa.Column("number", Number, nullable=False),  # its offset in the topic
+    sa.Column("number", Number, nullable=False),  # the first one's offset in the topic
+    sa.Column("count", Number, nullable=False),
     sa.Column("time", sa.Double, nullable=False),
-    sa.Column("key", Text, nullable=False),
-    sa.Column("value", Text, nullable=False),
+    sa.Column("messages", sa.LargeBinary, nullable=False),
     sa.Index("log_by_topic", "topic", "number", unique=True),
 )
 

@@ -21,24 +21,35 @@ HEARTBEAT_SECONDS = 10
 class Turn:
     """Replicas of a service take turns on one row's lock, so each turn sees all that the ones before it did."""
 
-    def __init__(self, transaction: Transaction, service: str, clock: Clock, *, shared: bool) -> None:
+    def __init__(
+        self, transaction: Transaction, service: str, now: float, sequence: int, catalog: int, positions: dict[int, int]
+    ) -> None:
         self.transaction = transaction
         self.service = service
-        sql = "SELECT sequence, catalog, positions, taken_at FROM turns WHERE service = ?"
-        [(sequence, catalog, positions, taken_at)] = transaction.run(sql + " FOR UPDATE" * shared, service)
-        self.sequence: int = sequence
-        self.catalog: int = catalog
-        self.positions = positions_in(positions)
-        self.now = clock()
-        self.horizon = self.now
+        self.sequence = sequence
+        self.catalog = catalog
+        self.positions = positions
+        self.now = now
+        self.horizon = now
         """How far the commands have been read, by the log's clock. Earlier than now while there is a backlog."""
+        self.matched_until: float | None = None
+        """How far the matcher has read, once some wait has asked."""
         self.due = math.inf
         """When the service next has something to do."""
         self.fault: str | None = None
         """Set when a duty's first input broke the turn before, so that the duty sets that input aside."""
         self.messages: list[Message] = []
         self._records: list[tuple[str, dict[str, Any]]] = []
-        self._found = (sequence, catalog, positions) if abs(self.now - taken_at) < HEARTBEAT_SECONDS else None
+        self._found: tuple[int, int, str] | None = None
+
+    @classmethod
+    def take(cls, transaction: Transaction, service: str, clock: Clock, *, shared: bool) -> "Turn":
+        sql = "SELECT sequence, catalog, positions, taken_at FROM turns WHERE service = ?"
+        [(sequence, catalog, positions, taken_at)] = transaction.run(sql + " FOR UPDATE" * shared, service)
+        turn = cls(transaction, service, clock(), sequence, catalog, positions_in(positions))
+        if abs(turn.now - taken_at) < HEARTBEAT_SECONDS:
+            turn._found = sequence, catalog, positions
+        return turn
 
     def record(self, subject: str, facts: Sequence[Any]) -> list[tuple[int, bytes]]:
         """Adds the facts to the history. Gives the sequence number and the JSON of each record that they fill."""

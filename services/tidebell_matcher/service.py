@@ -47,8 +47,8 @@ class Matching:
         return message
 
     def _command(self, record: Record) -> HandleEvent:
-        event = decode_event(record.value, record.headers)
-        events.check_data(event)
+        if (event := record.content) is None:
+            events.check_data(event := decode_event(record.value, record.headers))
         event["time"] = event.get("time") or rfc3339(record.time)
         version = event.get("tidebellcatalog")
         if version is None or not self._definitions.has(version):

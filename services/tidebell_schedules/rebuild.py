@@ -13,5 +13,5 @@ _FACTS = TypeAdapter(list[ScheduleFact])
 def fold(transaction: Transaction, records: list[tuple[str, int, float, bytes]]) -> list[tuple[str, float, Answered]]:
     """Each record is a schedule's name, a sequence number, a time and facts. Gives the answers among them."""
     read = [(name, sequence, at, _FACTS.validate_json(text)) for name, sequence, at, text in records]
-    ledger.write(transaction, [(name, sequence, facts) for name, sequence, _, facts in read])
+    ledger.Ledger(transaction).write([(name, sequence, facts) for name, sequence, _, facts in read])
     return [(name, at, facts[0]) for name, _, at, facts in read if isinstance(facts[0], Answered)]

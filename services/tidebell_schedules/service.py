@@ -1,15 +1,16 @@
 """The schedule service's shell: loads what each decision needs, and commits what was decided."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from operator import itemgetter
 
+import orjson
 import structlog
 
 from schedule_core import Lane
 from tidebell_catalog.catalog import affected_schedules
 from tidebell_contracts import commands, events, history, topics
-from tidebell_contracts.envelope import encode
+from tidebell_contracts.envelope import wrap
 from tidebell_contracts.ids import derive
 from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, EndSettled
 from tidebell_contracts.times import rfc3339
@@ -18,7 +19,8 @@ from tidebell_runtime.messages import command_message, dead_letter
 from tidebell_runtime.partitions import SCHEDULED_KEY
 from tidebell_runtime.service import Duty, Runtime, Service, answer
 from tidebell_runtime.turn import Turn
-from tidebell_schedules import ledger, lifecycle, requests
+from tidebell_schedules import lifecycle, requests
+from tidebell_schedules.ledger import Ledger, Timer
 from tidebell_schedules.raising import Announcement, Raising
 
 logger = structlog.get_logger()
@@ -47,6 +49,12 @@ class ScheduleService(Service):
 
     def duties(self) -> Sequence[Duty]:
         return [self._follow_applies, self._obey, self._raise_due]
+
+    def ledger(self, turn: Turn) -> Ledger:
+        return Ledger(turn.transaction)
+
+    def begin(self, turn: Turn) -> None:
+        self._ledger = self.ledger(turn)
 
     def finish(self, turn: Turn) -> None:
         while self.definitions.unreadable:
@@ -107,7 +115,7 @@ class ScheduleService(Service):
         name, raised = command.schedule, []
         raising = self._load(turn, [name], whole=not isinstance(command, commands.RunNow))[name]
         if isinstance(command, commands.Backfill):
-            raised = ledger.raised_between(turn.transaction, name, command.first - 1, command.last)
+            raised = self._ledger.raised_between(name, command.first - 1, command.last)
         try:
             message, result = requests.decide(raising, command_id, command, {fact.event_id for fact in raised})
         except requests.Refused as refusal:
@@ -122,7 +130,7 @@ class ScheduleService(Service):
         version = self.catalog.version
         if turn.catalog + 1 < version or turn.horizon < turn.now:
             return False
-        due = ledger.due(turn.transaction, turn.now, limit)
+        due = self._ledger.due(turn.now, limit)
         names = list(dict.fromkeys(name for name, _ in due))
         if turn.catalog < version and (late := [name for name in names if name in self._schedules_behind(turn)]):
             self._follow(turn, late)
@@ -141,33 +149,29 @@ class ScheduleService(Service):
             if (announced := announced + len(raising.announcements)) > EVENTS_PER_TURN:
                 break
         self._commit(turn, raisings.values())
-        if (coming := turn.transaction.one("SELECT min(due) FROM timers")) is not None:
+        if (coming := self._ledger.next_due()) is not None:
             turn.due = min(turn.due, coming)
         return turn.due <= turn.now
 
     def _load(self, turn: Turn, names: list[str], *, whole: bool, version: int = 0) -> dict[str, Raising]:
-        states = ledger.states(turn.transaction, names, whole=whole)
+        states = self._ledger.states(names, whole=whole)
         return {name: Raising(state, self.catalog, version or turn.catalog, turn.now) for name, state in states.items()}
 
-    def _commit(self, turn: Turn, raisings: Iterable[Raising]) -> None:
-        records, announcements = [], []
+    def _commit(self, turn: Turn, raisings: Collection[Raising]) -> None:
+        self._ledger.commit(turn, [(raising.state.name, raising.facts) for raising in raisings if raising.facts])
+        announcements = []
         for raising in raisings:
-            for at in range(0, len(raising.facts), 1000):
-                facts = raising.facts[at : at + 1000]
-                records.append((raising.state.name, turn.record(raising.state.name, facts)[0][0], facts))
             announcements += raising.announcements
             if raising.reawakened:
                 news, news_id = commands.LookAgain(schedule=raising.state.name), derive("enabled", str(turn.sequence))
                 turn.messages.append(command_message(news, news_id, self.SOURCE, news.schedule, turn.now))
-        if records:
-            ledger.write(turn.transaction, records)
         if announcements:
             announcements.sort(key=itemgetter(0, 1, 2, 3, 4))
             turn.messages += map(_message, announcements)
             turn.transaction.after_commit.append(partial(_tell, announcements))
 
 
-def _set_aside(raising: Raising, timer: ledger.Timer, fault: str) -> None:
+def _set_aside(raising: Raising, timer: Timer, fault: str) -> None:
     if isinstance(timer, EndOwed):
         raising.record(EndSettled(timer.timetable, timer.range, timer.window_id))
     else:
@@ -178,10 +182,11 @@ def _set_aside(raising: Raising, timer: ledger.Timer, fault: str) -> None:
 
 def _message(event: Announcement) -> Message:
     key = f"{event.schedule}/{event.range}" if event.range else event.schedule
-    only = {} if event.workflow is None else {"tidebellworkflow": event.workflow}
-    time = rfc3339(event.time)
-    value = encode(event.type, event.id, events.SCHEDULES, key, time, event.data, tidebellcatalog=event.catalog, **only)
-    return Message(topics.EVENTS, SCHEDULED_KEY + key, value)
+    content = wrap(event.type, event.id, events.SCHEDULES, key, rfc3339(event.time), event.data, {})
+    content["tidebellcatalog"] = event.catalog
+    if event.workflow is not None:
+        content["tidebellworkflow"] = event.workflow
+    return Message(topics.EVENTS, SCHEDULED_KEY + key, orjson.dumps(content).decode(), content)
 
 
 def _tell(announcements: list[Announcement]) -> None:

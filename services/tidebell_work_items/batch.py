@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from tidebell_contracts import commands, events, topics
 from tidebell_contracts.envelope import encode
@@ -10,10 +11,11 @@ from tidebell_contracts.times import rfc3339
 from tidebell_runtime.log import Message
 from tidebell_runtime.messages import command_message
 from tidebell_runtime.turn import Turn
-from tidebell_work_items import kept_events, ledger
 from tidebell_work_items.core import admission, interpreter, keys, waking
 from tidebell_work_items.core.run import Run, Surroundings
 from tidebell_work_items.core.waking import Arrival
+from tidebell_work_items.filing import Filing
+from tidebell_work_items.kept_events import KeptEvents
 from tidebell_work_items.ledger import Ledger, Stored
 
 WAKES_AT_ONCE = 2000
@@ -21,11 +23,18 @@ ROUNDS_AT_ONCE = 20
 OVERLAP_LOOKS_AT = 50
 
 
+class Books(NamedTuple):
+    """All that the service stores, as one turn sees it."""
+
+    ledger: Ledger
+    filing: Filing
+    events: KeptEvents
+
+
 class Batch:
-    def __init__(self, turn: Turn, book: Ledger, around: Surroundings) -> None:
+    def __init__(self, turn: Turn, books: Books, around: Surroundings) -> None:
         self._turn = turn
-        self._transaction = turn.transaction
-        self._ledger = book
+        self._ledger, self._filing, self._events = books
         self.around = around
         self.runs: dict[int, Run] = {}
         self._stored: dict[int, Stored] = {}
@@ -40,7 +49,7 @@ class Batch:
 
     def load(self, numbers: Iterable[int]) -> list[Run]:
         wanted = list(dict.fromkeys(numbers))
-        for stored in self._ledger.load(self._transaction, [number for number in wanted if number not in self.runs]):
+        for stored in self._ledger.load([number for number in wanted if number not in self.runs]):
             self._add(Run(stored.item, self.around), stored)
         return [self.runs[number] for number in wanted if number in self.runs]
 
@@ -50,17 +59,13 @@ class Batch:
             self._unfiled[run.item.number] = run
 
     def handle(self, handled: list[commands.HandleEvent]) -> None:
-        arrivals = kept_events.keep(self._transaction, handled, self.around.view.catalog)
-        if any(command.event["type"] == events.WINDOW_MOVED for command in handled):
-            self.around.moved_ends = kept_events.moved_ends(self._transaction)
+        arrivals = self._events.keep(handled, self.around.view.catalog)
         self._deliver(arrivals)
         if missed := [a.command.event["data"] for a in arrivals if a.command.event["type"] == events.MISSED]:
-            ledger.nudge(self._transaction, [keys.EXPECTS + data["schedule_name"] for data in missed])
+            self._filing.nudge([keys.EXPECTS + data["schedule_name"] for data in missed])
         starts = {work_item_id(a.uid, start.workflow): (start, a) for a in arrivals for start in a.command.starts}
         # An event is forgotten in time, and its work items outlast it.
-        for (known,) in (
-            self._transaction.run("SELECT id FROM work_items WHERE id IN (*)", list(starts)) if starts else ()
-        ):
+        for known in self._ledger.numbers_of(list(starts)) if starts else ():
             del starts[known]
         for item_id, (start, arrival) in starts.items():
             run = admission.create(item_id, self.ticket(), start, arrival, self.around)
@@ -73,10 +78,10 @@ class Batch:
         waiting = [(run, branch, wait, wait.key or "") for run in runs for branch, wait in waking.waiting(run)]
         for _, _, wait, key in waiting:
             since[key] = min(waking.looks_back_to(wait), since.get(key, math.inf))
-        past, woken = kept_events.Past(self._transaction, since), {}
-        for run, branch, wait, key in (each for each in waiting if each[3] in past.uids):
-            unspent = [uid for uid in past.uids[key] if not waking.is_spent(run, wait, uid)]
-            if any(waking.offer(run, branch, wait, arrival) for arrival in past.arrivals(key, unspent)):
+        past, woken = self._events.past(since), {}
+        for run, branch, wait, key in (each for each in waiting if each[3] in past):
+            unspent = [uid for uid in past[key] if not waking.is_spent(run, wait, uid)]
+            if any(waking.offer(run, branch, wait, arrival) for arrival in self._events.arrivals(key, unspent)):
                 woken[run.item.number] = run
         for run in runs:
             run.new_wait = False
@@ -101,18 +106,11 @@ class Batch:
 
     def commit(self) -> bool:
         """True if any hold changed."""
-        turn, changed = self._turn, [run for run in self.runs.values() if run.facts]
-        records = [
-            (self._stored[run.item.number], sequence, turn.now, text)
-            for run in changed
-            for sequence, text in turn.record(run.item.id, run.facts)
-        ]
-        self._ledger.write(self._transaction, records)
-        self._ledger.sequence = turn.sequence
-        self._ledger.trim(self._stored.values())
-        turn.messages += [message for run in changed if run.publications for message in self._published(run)]
+        turn, runs = self._turn, self.runs
+        holds_changed = self._ledger.commit(turn, [(self._stored[number], run.facts) for number, run in runs.items()])
+        turn.messages += [message for run in runs.values() if run.publications for message in self._published(run)]
         turn.messages += self._news_for_schedules()
-        return ledger.write_effects(self._transaction, [(run.item, turn.now, run.facts) for run in changed])
+        return holds_changed
 
     def _add(self, run: Run, stored: Stored) -> None:
         self.runs[run.item.number], self._stored[run.item.number] = run, stored
@@ -120,11 +118,10 @@ class Batch:
     def _deliver(self, arrivals: list[Arrival]) -> None:
         if not (wanted := list({key for arrival in arrivals for key in arrival.keys})):
             return
-        sql = "SELECT key, number FROM work_item_keys WHERE key IN (*) LIMIT ?"
         waiters: dict[str, list[int]] = {}
-        if len(rows := self._transaction.run(sql, wanted, WAKES_AT_ONCE + 1)) > WAKES_AT_ONCE:
+        if len(rows := self._filing.under_any(wanted, WAKES_AT_ONCE + 1)) > WAKES_AT_ONCE:
             # Too many for one transaction, so they come for their events over the next turns.
-            ledger.nudge(self._transaction, wanted)
+            self._filing.nudge(wanted)
             self._turn.due = self._turn.now
             return
         for key, number in rows:
@@ -142,7 +139,7 @@ class Batch:
     def _file(self, runs: list[Run]) -> set[str]:
         """Gives the claims whose queues changed, or were asked to look again."""
         stored = [self._stored[run.item.number] for run in runs]
-        touched = self._ledger.file(self._transaction, stored, self._note_awaited)
+        touched = self._filing.file(stored, self._note_awaited)
         queued = [q for run in runs if (q := run.item.queued) and not run.item.began and not run.item.ended]
         return {key for key in touched if key.startswith(keys.CLAIM)} | {
             keys.claim(c) for q in queued for c in q.claims
@@ -150,15 +147,15 @@ class Batch:
 
     def _note_awaited(self, touched: set[str]) -> None:
         new = (key for key in touched if key.startswith(keys.AWAITS) and key not in self._awaited_before)
-        self._awaited_before |= {k: n is not None for k, n in ledger.first_under(self._transaction, new).items()}
+        self._awaited_before |= {k: n is not None for k, n in self._filing.first_under(new).items()}
 
     def _admit(self, claims: set[str]) -> None:
-        first = ledger.first_under(self._transaction, claims)
+        first = self._filing.first_under(claims)
         heads = self.load(sorted(number for number in first.values() if number is not None))
         queued = [
             (run, set(map(keys.claim, q.claims))) for run in heads if (q := run.item.queued) and not run.item.began
         ]
-        first |= ledger.first_under(self._transaction, {key for _, needs in queued for key in needs} - claims)
+        first |= self._filing.first_under({key for _, needs in queued for key in needs} - claims)
         for run, needs in queued:
             if all(first[key] == run.item.number for key in needs):
                 admission.begin(run)
@@ -166,17 +163,15 @@ class Batch:
 
     def _skip_overlaps(self, runs: list[Run], judged: set[int]) -> None:
         for run in runs:
-            is_new = self._stored[run.item.number].row is None
+            is_new = self._stored[run.item.number].progress is None
             if is_new and run.item.queued and (claim := admission.overlap_claim(run)):
                 judged.add(run.item.number)
-                ahead = ledger.ahead_of(self._transaction, keys.claim(claim), run.item.ticket, OVERLAP_LOOKS_AT)
+                ahead = self._filing.ahead_of(keys.claim(claim), run.item.ticket, OVERLAP_LOOKS_AT)
                 admission.skip_if_overlapping(run, (other.item for other in self.load(ahead)))
                 if run.item.ended:
                     self._unfiled[run.item.number] = run
                     # At once, or a burst of skipped ones would hide the holder from those behind them.
-                    self._transaction.run(
-                        "DELETE FROM work_item_keys WHERE key = ? AND ticket = ?", keys.claim(claim), run.item.ticket
-                    )
+                    self._filing.change([(keys.claim(claim), run.item.ticket)], [])
 
     def _published(self, run: Run) -> Iterable[Message]:
         time, version = rfc3339(self._turn.now), self.around.view.version
@@ -188,7 +183,7 @@ class Batch:
 
     def _news_for_schedules(self) -> Iterable[Message]:
         turn = self._turn
-        for key, number in ledger.first_under(self._transaction, self._awaited_before).items():
+        for key, number in self._filing.first_under(self._awaited_before).items():
             if (awaited := number is not None) != self._awaited_before[key]:
                 name = key.removeprefix(keys.AWAITS)
                 news = commands.Await(schedule=name, awaited=awaited, since=turn.now, sequence=turn.sequence)

@@ -3,24 +3,26 @@
 from tidebell_contracts.history import Answered
 from tidebell_contracts.work_item_facts import Created, WorkItemFact
 from tidebell_runtime.store import Transaction
-from tidebell_work_items import ledger
+from tidebell_work_items import ledger, tables
 from tidebell_work_items.core import keys
 from tidebell_work_items.core.state import WorkItem
-from tidebell_work_items.ledger import Ledger, Stored
+from tidebell_work_items.filing import Filing
+from tidebell_work_items.ledger import Cache, Ledger, Stored
 
 Folded = tuple[Stored, int, float, bytes, list[WorkItemFact]]
 
 
 class Folding:
     def __init__(self) -> None:
-        self._ledger = Ledger()
+        self._cache = Cache()
 
     def fold(
         self, transaction: Transaction, records: list[tuple[str, int, float, bytes]]
     ) -> list[tuple[str, float, Answered]]:
         """Each record is a work item's id, a sequence number, a time and facts. Gives the answers among them."""
-        found = transaction.run("SELECT number FROM work_items WHERE id IN (*)", list({it[0] for it in records}))
-        touched = {stored.item.id: stored for stored in self._ledger.load(transaction, [n for (n,) in found])}
+        book = Ledger(transaction, self._cache)
+        found = book.numbers_of(list({it[0] for it in records}))
+        touched = {stored.item.id: stored for stored in book.load(list(found.values()))}
         answers = []
         folded: list[Folded] = []
         for item_id, sequence, at, text in records:
@@ -35,20 +37,21 @@ class Folding:
                     folded = []
                     for table in ("work_item_history", "work_items"):
                         transaction.run(f"DELETE FROM {table} WHERE number = ?", pruned.item.number)
-                    self._ledger.trim([pruned])
-                touched[item_id] = self._ledger.add(WorkItem(item_id, first, at))
+                    self._cache.trim([pruned])
+                touched[item_id] = book.add(WorkItem(item_id, first, at))
             stored = touched[item_id]
             for fact in facts[isinstance(first, Created) :]:
                 stored.item.apply(fact, at)
             folded.append((stored, sequence, at, text, facts))
         self._write(transaction, folded)
-        self._ledger.trim(touched.values())
+        self._cache.trim(touched.values())
         return answers
 
     def _write(self, transaction: Transaction, folded: list[Folded]) -> None:
-        self._ledger.write(transaction, [record[:4] for record in folded])
-        self._ledger.file(transaction, {it[0].item.number: it[0] for it in folded}.values(), lambda _: None)
-        ledger.write_effects(transaction, [(stored.item, at, facts) for stored, _, at, _, facts in folded])
+        book = Ledger(transaction, self._cache)
+        book.write([record[:4] for record in folded])
+        Filing(transaction).file({it[0].item.number: it[0] for it in folded}.values(), lambda _: None)
+        book.write_effects([(stored.item, at, facts) for stored, _, at, _, facts in folded])
 
 
 def nudge_all_in_doubt(transaction: Transaction) -> None:
@@ -56,7 +59,8 @@ def nudge_all_in_doubt(transaction: Transaction) -> None:
 
     So do queues: the log may end within a turn, between one work item's end and the beginning of the next.
     """
-    sql = "SELECT DISTINCT key FROM work_item_keys k WHERE EXISTS (SELECT 1 FROM event_keys e WHERE e.key = k.key)"
-    answered = [key for (key,) in transaction.run(sql)]
-    for under in (answered, ledger.keys_in_use(transaction, keys.EXPECTS), ledger.keys_in_use(transaction, keys.CLAIM)):
-        ledger.nudge(transaction, under)
+    sql = f"""SELECT DISTINCT key FROM work_item_keys k
+              WHERE EXISTS (SELECT 1 FROM event_keys e WHERE {tables.ANY_AGE} AND e.key = k.key)"""
+    filing = Filing(transaction)
+    for under in ([key for (key,) in transaction.run(sql)], filing.in_use(keys.EXPECTS), filing.in_use(keys.CLAIM)):
+        filing.nudge(under)

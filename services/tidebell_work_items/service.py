@@ -3,20 +3,22 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 
 from tidebell_activities.alertmanager import Alertmanager
 from tidebell_catalog.catalog import affected_schedules
 from tidebell_contracts import commands, events, history, topics
 from tidebell_runtime.service import POLL_SECONDS, Duty, Runtime, Service, answer
 from tidebell_runtime.turn import Turn
-from tidebell_work_items import kept_events, ledger, telling, trimming
-from tidebell_work_items.batch import Batch
+from tidebell_work_items import telling, trimming
+from tidebell_work_items.batch import Batch, Books
 from tidebell_work_items.core import admission, attempts, interpreter, keys, waits
 from tidebell_work_items.core.branches import Branch, Phase
 from tidebell_work_items.core.run import Run, Slots, Surroundings
+from tidebell_work_items.filing import Filing
+from tidebell_work_items.kept_events import KeptEvents
 from tidebell_work_items.leases import SharedLease
-from tidebell_work_items.ledger import Ledger
+from tidebell_work_items.ledger import Cache, Ledger
 from tidebell_work_items.runner import Job, Runner
 from tidebell_work_items.settings import Settings
 from tidebell_work_items.silences import Silences
@@ -45,22 +47,26 @@ class WorkItemService(Service):
         self._draining = False
         self._trimmed_at = self._results_at = -math.inf
         self._ready_turns = 0
+        self._aged: int | None = None
         self.forget()
 
     def forget(self) -> None:
-        self._ledger = Ledger()
+        self._cache = Cache()
         self._runners_checked_at: float | None = None
 
     def duties(self) -> Sequence[Duty]:
+        results, *rest = self.deciding()
+        return [results, self._take_over, *rest, self._trim, self._age]
+
+    def deciding(self) -> Sequence[Duty]:
+        """The duties that move work items on, as opposed to those that look after the installation."""
         return [
             self._take_results,
-            self._take_over,
             self._fill_slots,
             self._obey,
             self._follow_applies,
             self._take_nudges,
             self._watch_the_clock,
-            self._trim,
         ]
 
     def drain(self) -> None:
@@ -75,7 +81,11 @@ class WorkItemService(Service):
         if self._silences:
             self._silences.close()
 
+    def books(self, turn: Turn) -> Books:
+        return Books(Ledger(turn.transaction, self._cache), Filing(turn.transaction), KeptEvents(turn.transaction))
+
     def begin(self, turn: Turn) -> None:
+        self._ledger, self._filing, kept = books = self.books(turn)
         runner, lease = self.runner, self.runner.lease
         name = lease.runner
         limit = self._settings.max_running_steps if lease.holds(name) and not self._draining else 0
@@ -84,16 +94,17 @@ class WorkItemService(Service):
             self.catalog.latest,
             name,
             Slots(limit, runner.by_workflow()),
-            kept_events.moved_ends(turn.transaction),
-            cache(partial(kept_events.owes_an_end, turn.transaction, self.catalog)),
-            cache(partial(self.matched_until, turn)),
+            kept.moved_ends,
+            partial(kept.owes_an_end, self.catalog),
+            partial(self.matched_until, turn),
             self._settings.keep_events_seconds,
             self._silences.activity if self._silences else None,
         )
-        changed = self._ledger.follow(turn.transaction, turn.sequence)
-        self._batch = Batch(turn, self._ledger, around)
+        changed = self._ledger.follow(turn.sequence)
+        self._batch = Batch(turn, books, around)
         # Another replica may have taken the cancel of a step that runs here.
-        self._batch.load(number for number, _ in runner.jobs if changed is None or number in changed)
+        if changed is None or changed:
+            self._batch.load(number for number, _ in runner.jobs if changed is None or number in changed)
 
     def finish(self, turn: Turn) -> None:
         batch = self._batch
@@ -101,9 +112,7 @@ class WorkItemService(Service):
         if batch.commit() and self._silences:
             turn.transaction.after_commit.append(self._silences.nudge)
         turn.transaction.after_commit.append(partial(self._act, turn, batch))
-        if (
-            wake_at := turn.transaction.one("SELECT min(wake_at) FROM work_items WHERE wake_at IS NOT NULL")
-        ) is not None:
+        if (wake_at := self._ledger.next_due()) is not None:
             turn.due = min(turn.due, max(wake_at, turn.now + 0.05 * (turn.horizon < turn.now)))
 
     def _act(self, turn: Turn, batch: Batch) -> None:
@@ -149,11 +158,11 @@ class WorkItemService(Service):
         if checked_at is not None and (not self.store.shared or time.monotonic() - checked_at < POLL_SECONDS / 2):
             return False
         alive, mine, found = lease.alive(turn.transaction), self._batch.around.runner, 0
-        for key in ledger.keys_in_use(turn.transaction, keys.RUNNER):
+        for key in self._filing.in_use(keys.RUNNER):
             name = key.removeprefix(keys.RUNNER)
             if name in alive and (name != mine or checked_at is not None):
                 continue
-            for run in self._batch.load(ledger.filed_under(turn.transaction, key, limit + len(self.runner.jobs))):
+            for run in self._batch.load(self._filing.under(key, limit + len(self.runner.jobs))):
                 known = {*self.runner.jobs, *((attempt.number, attempt.token) for attempt in run.attempts)}
                 running = (b for b in run.item.live_branches() if b.phase is Phase.RUNNING and b.runner == name)
                 if orphans := [branch for branch in running if (run.item.number, branch.token) not in known]:
@@ -166,14 +175,14 @@ class WorkItemService(Service):
 
     def _fill_slots(self, turn: Turn, limit: int) -> bool:
         slots = self._batch.around.slots
-        ready = ledger.keys_in_use(turn.transaction, keys.READY) if slots.total < slots.limit else []
+        ready = self._filing.in_use(keys.READY) if slots.total < slots.limit else []
         # Workflows share what is free, and take it in turns to choose first.
         self._ready_turns += 1
         first = self._ready_turns % len(ready) if ready else 0
         moved = False
         for left, key in zip(range(len(ready), 0, -1), ready[first:] + ready[:first], strict=True):
             if (share := min(limit, math.ceil(slots.free(key.removeprefix(keys.READY)) / left))) > 0:
-                self._advance(turn, runs := self._batch.load(ledger.filed_under(turn.transaction, key, share)))
+                self._advance(turn, runs := self._batch.load(self._filing.under(key, share)))
                 moved |= any(run.facts for run in runs)
         return moved and slots.total < slots.limit
 
@@ -190,16 +199,14 @@ class WorkItemService(Service):
                 turn.horizon = min(turn.horizon, min(command.logged_at for command in handled))
         for command_id, command in found:
             if isinstance(command, commands.LookAgain):
-                ledger.nudge(turn.transaction, [keys.EXPECTS + command.schedule])
+                self._filing.nudge([keys.EXPECTS + command.schedule])
             if isinstance(command, commands.WorkItemCommand):
-                turn.answer(command.work_item, self._answer(turn, command_id, command))
+                turn.answer(command.work_item, self._answer(command_id, command))
         return len(records) == limit
 
-    def _answer(self, turn: Turn, command_id: str, command: commands.WorkItemCommand) -> history.Answered:
+    def _answer(self, command_id: str, command: commands.WorkItemCommand) -> history.Answered:
         batch = self._batch
-        stored = batch.load(
-            n for (n,) in turn.transaction.run("SELECT number FROM work_items WHERE id = ?", command.work_item)
-        )
+        stored = batch.load(self._ledger.numbers_of([command.work_item]).values())
         run = next((run for run in (*stored, *batch.runs.values()) if run.item.id == command.work_item), None)
         try:
             if run is None:
@@ -219,17 +226,17 @@ class WorkItemService(Service):
         if turn.catalog == self._batch.around.view.version or turn.horizon < turn.now:
             return False
         entries = self.catalog.applies[turn.catalog].apply.entries
-        if (expected := ledger.keys_in_use(turn.transaction, keys.EXPECTS)) and not turn.fault:
+        if (expected := self._filing.in_use(keys.EXPECTS)) and not turn.fault:
             edited, _ = affected_schedules(self.catalog.at(turn.catalog), self.catalog.at(turn.catalog + 1), entries)
-            ledger.nudge(turn.transaction, [key for key in expected if key.removeprefix(keys.EXPECTS) in edited])
+            self._filing.nudge([key for key in expected if key.removeprefix(keys.EXPECTS) in edited])
         if any(entry.kind == "timetables" for entry in entries):
-            ledger.nudge(turn.transaction, [keys.CALENDAR])
+            self._filing.nudge([keys.CALENDAR])
         turn.catalog += 1
         return True
 
     def _take_nudges(self, turn: Turn, limit: int) -> bool:
-        if numbers := ledger.filed_under(turn.transaction, keys.NUDGED, limit):
-            turn.transaction.run("DELETE FROM work_item_keys WHERE key = ? AND ticket <= ?", keys.NUDGED, numbers[-1])
+        if numbers := self._filing.under(keys.NUDGED, limit):
+            self._filing.change([(keys.NUDGED, number) for number in numbers], [])
             runs = self._batch.load(numbers)
             self._batch.look_back([] if turn.fault else runs)
             for run in runs:
@@ -238,8 +245,9 @@ class WorkItemService(Service):
         return len(numbers) == limit
 
     def _watch_the_clock(self, turn: Turn, limit: int) -> bool:
-        sql = "SELECT number FROM work_items WHERE wake_at <= ? ORDER BY wake_at LIMIT ?"
-        runs = self._batch.load(number for (number,) in turn.transaction.run(sql, max(turn.horizon, 0), limit))
+        if not (numbers := self._ledger.due(max(turn.horizon, 0), limit)):
+            return False
+        runs = self._batch.load(numbers)
         self._batch.look_back([] if turn.fault else runs)
         for run in runs:
             if run.item.began is None and not run.item.ended and not turn.fault:
@@ -257,6 +265,12 @@ class WorkItemService(Service):
             more |= trimming.prune_work_items(turn.transaction, turn.now - seconds, limit)
         self._trimmed_at = -math.inf if more else turn.now
         return more
+
+    def _age(self, turn: Turn, limit: int) -> bool:
+        # PostgreSQL logs a changed entry, not its page, and so has nothing to gain.
+        if not self.store.shared and not turn.fault:
+            self._aged = trimming.age(turn.transaction, turn.sequence + sum(turn.positions.values()), self._aged)
+        return False
 
     def _advance(self, turn: Turn, runs: list[Run]) -> None:
         for run in runs:

@@ -4,27 +4,31 @@ import sqlalchemy as sa
 
 from tidebell_runtime.tables import Number, Text, metadata
 
-FIXED = {"fixed": True}
+# An index of ids takes each new entry on another page, and SQLite writes a whole page for each that it touched.
+# So those indexes begin with `age`: new entries stay together, until `trimming.age` moves many to the rest at once.
+YOUNG, OLD = 0, 1
+ANY_AGE = f"age IN ({YOUNG}, {OLD})"
 
 # For lists and timers. A work item's whole state is the fold of its history.
 work_items = sa.Table(
     "work_items",
     metadata,
     sa.Column("number", Number, primary_key=True, autoincrement=False),
-    sa.Column("id", Text, nullable=False, info=FIXED),
-    sa.Column("workflow", Text, nullable=False, info=FIXED),
-    sa.Column("revision", Number, nullable=False, info=FIXED),
-    sa.Column("event_id", Text, nullable=False, info=FIXED),
-    sa.Column("schedule", Text, info=FIXED),
-    sa.Column("time_range", Text, info=FIXED),
-    sa.Column("caused_at", sa.Double, nullable=False, info=FIXED),
-    sa.Column("created_at", sa.Double, nullable=False, info=FIXED),
+    sa.Column("id", Text, nullable=False),
+    sa.Column("workflow", Text, nullable=False),
+    sa.Column("revision", Number, nullable=False),
+    sa.Column("event_id", Text, nullable=False),
+    sa.Column("schedule", Text),
+    sa.Column("time_range", Text),
+    sa.Column("caused_at", sa.Double, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("state", Text, nullable=False),
     sa.Column("started_at", sa.Double),
     sa.Column("ended_at", sa.Double),
     sa.Column("reason", Text),
     sa.Column("wake_at", sa.Double),
-    sa.Index("work_items_by_id", "id", unique=True),
+    sa.Column("age", Number, nullable=False),
+    sa.Index("work_items_by_id", "age", "id", unique=True),
     sa.Index("work_items_by_state", "state", "number"),
     sa.Index("work_items_by_workflow", "workflow", "number"),
     sa.Index("work_items_by_time", "created_at"),
@@ -72,6 +76,7 @@ holds = sa.Table(
 wakes = sa.Table(
     "wakes",
     metadata,
+    sa.Column("age", Number, primary_key=True),
     sa.Column("uid", Text, primary_key=True),
     sa.Column("number", Number, primary_key=True),
     sqlite_with_rowid=False,
@@ -88,7 +93,8 @@ events = sa.Table(
     sa.Column("schedule", Text),
     sa.Column("time_range", Text),
     sa.Column("command", Text, nullable=False),
-    sa.Index("events_by_uid", "uid", unique=True),
+    sa.Column("age", Number, nullable=False),
+    sa.Index("events_by_uid", "age", "uid", unique=True),
     sa.Index("events_by_type", "type", "number"),
     sa.Index("events_by_time", "time"),
 )
@@ -98,6 +104,7 @@ _where_present("events_by_range", events.c.time_range, events.c.number)
 event_keys = sa.Table(
     "event_keys",
     metadata,
+    sa.Column("age", Number, primary_key=True),
     sa.Column("key", Text, primary_key=True),
     sa.Column("logged_at", sa.Double, primary_key=True),
     sa.Column("number", Number, primary_key=True),

@@ -1,4 +1,4 @@
-"""Drops what is no longer needed from the tables. The log keeps all of it."""
+"""Keeps the tables quick: drops what is no longer needed, all of which the log keeps, and ages the indexes."""
 
 import math
 
@@ -8,6 +8,8 @@ from tidebell_runtime.store import Row, Transaction
 from tidebell_work_items import kept_events, tables
 from tidebell_work_items.core import keys
 from tidebell_work_items.core.waking import CLOCK_SLACK_SECONDS
+
+RECORDS_TO_AN_AGE = 50_000
 
 _LIVE = ["queued", "running", "waiting"]
 
@@ -51,8 +53,8 @@ def _drop(transaction: Transaction, catalog: Catalog, test: str, value: object, 
     if rows:
         events = [(number, at, kept_events.COMMAND.validate_json(command).event) for number, _, at, command in rows]
         filed = [(key, at, number) for number, at, event in events for key in keys.of_event(event, catalog.shapes)]
-        transaction.delete(tables.event_keys, filed)
-        transaction.run("DELETE FROM wakes WHERE uid IN (*)", [row[1] for row in rows])
+        transaction.delete(tables.event_keys, [(age, *row) for age in (tables.YOUNG, tables.OLD) for row in filed])
+        transaction.run(f"DELETE FROM wakes WHERE {tables.ANY_AGE} AND uid IN (*)", [row[1] for row in rows])
         transaction.run("DELETE FROM events WHERE number IN (*)", [row[0] for row in rows])
     return len(rows) == limit
 
@@ -63,3 +65,11 @@ def prune_work_items(transaction: Transaction, before: float, limit: int) -> boo
         transaction.run("DELETE FROM work_item_history WHERE number IN (*)", numbers)
         transaction.run("DELETE FROM work_items WHERE number IN (*)", numbers)
     return len(numbers) == limit
+
+
+def age(transaction: Transaction, records: int, last: int | None) -> int:
+    """On SQLite, once in so many records read or written. Gives what to pass as `last` the next time."""
+    if (period := records // RECORDS_TO_AN_AGE) != last and last is not None:
+        for table in (tables.work_items, tables.events, tables.event_keys, tables.wakes):
+            transaction.run(f"UPDATE OR REPLACE {table.name} SET age = {tables.OLD} WHERE age = {tables.YOUNG}")
+    return period

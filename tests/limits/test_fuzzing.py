@@ -127,7 +127,7 @@ def command(random):
     starts = [{"workflow": "W", "revision": 1, "attributes": {"a": 1}}]
     data = {"event": EVENT, "logged_at": 1.8e9, "partition": 0, "offset": 0, "catalog": 1, "starts": starts}
     message = EVENT | {"type": commands.HandleEvent.TYPE, "data": data}
-    commands.command_in(envelope.decode(as_bytes(random, message)), topics.WORK_ITEM_COMMANDS)
+    commands.read_command(as_bytes(random, message), topics.WORK_ITEM_COMMANDS)
 
 
 PARSERS = {

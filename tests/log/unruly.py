@@ -42,7 +42,7 @@ class UnrulyLog:
 
     def publish(self, messages):
         self.time = max(self.time, self.clock())
-        for topic, key, value in messages:
+        for topic, key, value, _ in messages:
             records = self.partitions[topic][number := partition_of(key, len(self.partitions[topic]))]
             records.append(Record(topic, number, len(records), self.time, key, value.encode()))
 

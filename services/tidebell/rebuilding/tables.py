@@ -21,9 +21,9 @@ from tidebell_runtime.store import Row, Transaction
 from tidebell_runtime.turn import answer_row
 from tidebell_schedules import rebuild as schedules
 from tidebell_schedules import tables as schedule_tables
-from tidebell_work_items import kept_events
 from tidebell_work_items import rebuild as work_items
 from tidebell_work_items import tables as work_item_tables
+from tidebell_work_items.kept_events import KeptEvents
 
 T = TypeVar("T")
 Fold = Callable[[Transaction, list[tuple[str, int, float, bytes]]], list[tuple[str, float, Answered]]]
@@ -71,7 +71,7 @@ def rebuild_tables(runtime: Runtime, progress: Progress = unseen) -> dict[str, i
                 raise DamagedLog(f"{topics.DEFINITIONS} has a gap: apply {catalog.version + 1} is missing")
         matches, positions, events = Matches(log), reached["work-items"].positions, 0
         for commands in _chunks(matches.taken(positions), lambda _: 0):
-            events += len(kept_events.keep(transaction, commands, catalog))
+            events += len(KeptEvents(transaction).keep(commands, catalog))
             progress("events", events, sum(positions.values()))
         work_items.nudge_all_in_doubt(transaction)
         # In a cluster the consumer group says how far the matcher is; its commands may have reached Kafka out of order.
@@ -93,7 +93,7 @@ def _empty(transaction: Transaction, *, shared: bool) -> dict[str, int]:
         # A service that starts meanwhile waits here, and so does a second rebuild.
         transaction.run("LOCK TABLE turns IN EXCLUSIVE MODE")
     else:
-        for (name,) in transaction.run("SELECT topic FROM log GROUP BY topic HAVING count(*) <= max(number)"):
+        for (name,) in transaction.run("SELECT topic FROM log GROUP BY topic HAVING sum(count) < max(number + count)"):
             if name.startswith(_NEEDED):
                 raise DamagedLog(f"{name} has a gap")
     for table in FOLDED:

@@ -8,10 +8,9 @@ from tidebell.simulation.timeline import subject
 from tidebell_catalog.catalog import View
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.times import rfc3339
-from tidebell_runtime.store import Transaction
-from tidebell_work_items import ledger
 from tidebell_work_items.core import keys
 from tidebell_work_items.core.state import WorkItem
+from tidebell_work_items.ledger import Ledger
 
 
 class Finding(NamedTuple):
@@ -22,26 +21,24 @@ class Finding(NamedTuple):
     why: str
 
 
-def found_in(transaction: Transaction, view: View, now: float) -> list[Finding]:
-    sql = "SELECT state, ended_at, id, workflow, time_range, reason FROM work_items WHERE state IN (*) ORDER BY number"
-    ended = [
-        Finding(state, at, item_id, subject(workflow, range_name), reason or "")
-        for state, at, item_id, workflow, range_name, reason in transaction.run(sql, ["failed", "skipped"])
-    ]
-    return sorted([*ended, *_overruns(transaction, now), *_endless_waits(transaction, view)], key=attrgetter("at"))
+def found_in(ledger: Ledger, view: View, now: float) -> list[Finding]:
+    items = [stored.item for stored in ledger.cache.stored.values()]
+    found = [*_ended_badly(items), *_overruns(ledger, items, now), *_endless_waits(ledger, items, view)]
+    return sorted(found, key=attrgetter("at"))
 
 
-def _overruns(transaction: Transaction, now: float) -> Iterator[Finding]:
+def _ended_badly(items: list[WorkItem]) -> Iterator[Finding]:
+    for item in items:
+        if (ended := item.ended) and (ended.state == "failed" or ended.state == "skipped"):
+            yield Finding(ended.state, item.ended_at or 0, item.id, _subject(item), ended.reason or "")
+
+
+def _overruns(ledger: Ledger, items: list[WorkItem], now: float) -> Iterator[Finding]:
     """Those still at work when their window closed. Steps that follow a wait for its end are meant to be late."""
-    sql = """SELECT w.number FROM work_items w JOIN work_item_history h ON h.sequence = (
-                 SELECT min(sequence) FROM work_item_history WHERE number = w.number)
-             WHERE started_at IS NOT NULL AND time_range IS NOT NULL
-               AND coalesce(ended_at, ?) > json_extract(h.facts, '$[0].window.end')"""
-    for (number,) in transaction.run(sql, now):
-        item, history = _load(transaction, number)
-        if (window := item.created.window) is None:
+    for item in items:
+        if (window := item.created.window) is None or item.started_at is None or (item.ended_at or now) <= window.end:
             continue
-        before = [fact for at, fact in history if at <= window.end]
+        before = [fact for at, its_facts in ledger.history_of(item.number) if at <= window.end for fact in its_facts]
         if not any(isinstance(fact, facts.WaitBegan) and fact.key == keys.window(window.id) for fact in before):
             steps = [f"in step {it.step.removesuffix('[]')}" for it in before if isinstance(it, facts.StepReached)]
             end = f"ended at {rfc3339(item.ended_at)}" if item.ended_at else "has not ended"
@@ -49,10 +46,9 @@ def _overruns(transaction: Transaction, now: float) -> Iterator[Finding]:
             yield Finding("overrun", window.end, item.id, _subject(item), why)
 
 
-def _endless_waits(transaction: Transaction, view: View) -> Iterator[Finding]:
+def _endless_waits(ledger: Ledger, items: list[WorkItem], view: View) -> Iterator[Finding]:
     """Those that no timeout and no schedule will end."""
-    for (number,) in transaction.run("SELECT number FROM work_items WHERE state = 'waiting' AND wake_at IS NULL"):
-        item, history = _load(transaction, number)
+    for item in (item for item in items if item.progress() == ("waiting", None)):
         for wait in (branch.wait for branch in item.live_branches() if branch.wait):
             if wait.schedule is None:
                 why = f"it waits for {wait.description}, which has not come, and it has no timeout"
@@ -60,14 +56,8 @@ def _endless_waits(transaction: Transaction, view: View) -> Iterator[Finding]:
                 why = f"it waits for {wait.description}, and that schedule is disabled"
             else:
                 continue
-            yield Finding("endless wait", history[-1][0], item.id, _subject(item), why)
+            yield Finding("endless wait", ledger.history_of(item.number)[-1][0], item.id, _subject(item), why)
             break
-
-
-def _load(transaction: Transaction, number: int) -> tuple[WorkItem, list[tuple[float, facts.WorkItemFact]]]:
-    [stored] = ledger.Ledger().load(transaction, [number])
-    rows = ledger.history_of(transaction, [number])
-    return stored.item, [(at, fact) for _, _, at, text in rows for fact in ledger.FACTS.validate_json(text)]
 
 
 def _subject(item: WorkItem) -> str:

@@ -16,15 +16,17 @@ class MemoryLog:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
+        self.matched: Positions = {}
         self._records: dict[str, list[Record]] = defaultdict(list)
         self._heads: dict[str, int] = defaultdict(int)
         self._wakers: dict[str, list[Callable[[], None]]] = defaultdict(list)
 
     def publish(self, messages: Sequence[Message]) -> None:
         now = self._clock()
-        for topic, key, value in messages:
+        for topic, key, value, content in messages:
             records = self._records[topic]
-            records.append(Record(topic, 0, self._heads[topic] + len(records), now, key, value.encode()))
+            offset = self._heads[topic] + len(records)
+            records.append(Record(topic, 0, offset, now, key, b"" if content else value.encode(), (), content))
         for topic in {message.topic for message in messages}:
             for wake in self._wakers[topic]:
                 wake()
@@ -61,7 +63,7 @@ class MemoryLog:
         return self._heads[topic] + len(self._records[topic]) - positions.get(0, 0)
 
     def matcher_positions(self) -> Positions:
-        return {}
+        return self.matched
 
     def trouble(self) -> str | None:
         return None

@@ -38,7 +38,7 @@ _AT_ONCE = Rule.model_validate({})
 
 
 class Outcomes:
-    def __init__(self, given: Any, view: View, range_of: Callable[[str], str | None]) -> None:
+    def __init__(self, given: Any, view: View, range_of: Callable[[int], str | None]) -> None:
         try:
             self._rules = TypeAdapter(list[Rule]).validate_python(given or [])
         except ValidationError as error:
@@ -74,7 +74,7 @@ class Outcomes:
                 and rule.do in (None, attempt.activity.name)
                 and rule.attempt in (None, attempt.ordinal)
                 and self._used[index] != rule.times
-                and (rule.range is None or rule.range == self._range_of(attempt.work_item))
+                and (rule.range is None or rule.range == self._range_of(attempt.number))
             ):
                 self._used[index] += 1
                 return rule

@@ -1,4 +1,4 @@
-"""The three services, less what a simulation has no use for: heartbeats, history messages and threads."""
+"""The three services, less what a simulation has no use for: a database, history messages and threads."""
 
 import heapq
 import math
@@ -6,15 +6,19 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
+from tidebell.simulation.memory_books import MemorySchedules
 from tidebell_activities import Context, Outcome
 from tidebell_matcher.service import MatcherService
 from tidebell_runtime.clock import Clock
-from tidebell_runtime.service import Duty, Service
+from tidebell_runtime.service import Duty, Runtime, Service
+from tidebell_runtime.store import Transaction
 from tidebell_runtime.turn import Turn
 from tidebell_schedules.service import ScheduleService
+from tidebell_work_items.batch import Books
 from tidebell_work_items.core.run import Attempt
 from tidebell_work_items.runner import Job, Runner
 from tidebell_work_items.service import WorkItemService
+from tidebell_work_items.settings import Settings
 
 
 class VirtualRunner(Runner):
@@ -43,29 +47,45 @@ class VirtualRunner(Runner):
             self.finish(*heapq.heappop(self._running)[2:])
 
 
-class _Sleeper(Service):
-    """Sleeps until it has something to do, since nobody watches for its heartbeat."""
+class _Unstored(Service):
+    """Each turn follows on from the one before, and it sleeps until it has something to do."""
 
-    def finish(self, turn: Turn) -> None:
-        super().finish(turn)
-        self._last = turn
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.positions: dict[int, int] = {0: 0}
+        self._reached = 0, 0
 
     def take_turn(self) -> None:
-        super().take_turn()
-        self.due = self._last.due
+        turn = Turn(Transaction(None), self.NAME, self.clock(), *self._reached, self.positions)
+        self.wanted = False
+        more = self.work(turn, self.duties(), self.BATCH)
+        self.log.publish(turn.messages)
+        turn.transaction.committed()
+        self._reached, self.due = (turn.sequence, turn.catalog), turn.due
+        self.wanted |= more
 
 
-class Schedules(_Sleeper, ScheduleService):
-    HISTORY = None  # type: ignore[assignment]
+class Schedules(_Unstored, ScheduleService):
+    def __init__(self, runtime: Runtime, wake: Callable[[], None]) -> None:
+        super().__init__(runtime, wake)
+        self._kept = MemorySchedules()
+
+    def ledger(self, turn: Turn) -> MemorySchedules:
+        return self._kept
 
 
-class Matcher(_Sleeper, MatcherService):
+class Matcher(_Unstored, MatcherService):
     pass
 
 
-class WorkItems(_Sleeper, WorkItemService):
-    HISTORY = None  # type: ignore[assignment]
+class WorkItems(_Unstored, WorkItemService):
+    def __init__(self, runtime: Runtime, wake: Callable[[], None], books: Books) -> None:
+        super().__init__(runtime, wake, Settings.from_environment({}), VirtualRunner)
+        self._books = books
+
+    def books(self, turn: Turn) -> Books:
+        return self._books
 
     def duties(self) -> Sequence[Duty]:
-        """Nothing is trimmed, so that the end of a simulation can still tell of its beginning."""
-        return [duty for duty in super().duties() if duty != self._trim]
+        """No runner is ever lost. Nothing is trimmed, so that the end can still tell of the beginning."""
+        return self.deciding()

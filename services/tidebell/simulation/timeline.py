@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
+from tidebell.simulation.memory_books import MemoryEvents, MemoryLedger
 from tidebell_contracts import events
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.times import rfc3339
-from tidebell_runtime.store import Row, Store
-from tidebell_work_items import kept_events, ledger
-
-PAGE = 500
 
 
 class Moment(NamedTuple):
@@ -22,30 +19,28 @@ class Moment(NamedTuple):
     work_item: str | None = None
 
 
-def moments(store: Store) -> Iterator[Moment]:
-    return heapq.merge(_of_events(store), _of_work_items(store), key=attrgetter("at"))
+def moments(kept: MemoryEvents, ledger: MemoryLedger) -> Iterator[Moment]:
+    return heapq.merge(_of_events(kept), _of_work_items(ledger), key=attrgetter("at"))
 
 
-def _of_events(store: Store) -> Iterator[Moment]:
-    sql = "SELECT number, logged_at, schedule, time_range, command FROM events WHERE number > ? ORDER BY number"
-    for _, at, schedule, range_name, command in _rows(store, sql):
-        event = kept_events.COMMAND.validate_json(command).event
+def _of_events(kept: MemoryEvents) -> Iterator[Moment]:
+    for command in list(kept.all):
+        event, at = command.event, command.logged_at
         if event["type"] == events.SCHEDULED:
-            yield Moment(at, subject(schedule, range_name), event["data"]["event_type"])
+            data = event["data"]
+            yield Moment(at, subject(data["schedule_name"], data.get("time_range_name")), data["event_type"])
         elif not events.is_ours(event["type"]):
             yield Moment(at, event["source"], event["type"])
 
 
-def _of_work_items(store: Store) -> Iterator[Moment]:
-    sql = """SELECT sequence, at, id, workflow, time_range, facts FROM work_item_history JOIN work_items USING (number)
-             WHERE sequence > ? ORDER BY sequence"""
+def _of_work_items(ledger: MemoryLedger) -> Iterator[Moment]:
     steps: dict[tuple[str, str], str] = {}
-    for _, at, item_id, workflow, range_name, text in _rows(store, sql):
-        for fact in ledger.FACTS.validate_json(text):
+    for item, at, its_facts in ledger.history:
+        for fact in its_facts:
             if isinstance(fact, facts.StepReached):
-                steps[item_id, fact.branch] = f"{fact.branch} {fact.step.removesuffix('[]')}".strip()
-            elif what := _said(fact, steps.get((item_id, getattr(fact, "branch", "")), "")):
-                yield Moment(at, subject(workflow, range_name), what, item_id)
+                steps[item.id, fact.branch] = f"{fact.branch} {fact.step.removesuffix('[]')}".strip()
+            elif what := _said(fact, steps.get((item.id, getattr(fact, "branch", "")), "")):
+                yield Moment(at, subject(item.created.workflow, item.created.range), what, item.id)
 
 
 def _said(fact: facts.WorkItemFact, step: str) -> str | None:
@@ -73,15 +68,3 @@ def _said(fact: facts.WorkItemFact, step: str) -> str | None:
 
 def subject(name: str, range_name: str | None) -> str:
     return f"{name}: {range_name}" if range_name else name
-
-
-def _rows(store: Store, sql: str) -> Iterator[Row]:
-    """`sql` gives the rows after a number, that number first."""
-    after = 0
-    while True:
-        with store.reading() as transaction:
-            page = transaction.run(f"{sql} LIMIT {PAGE}", after)
-        if not page:
-            return
-        yield from page
-        after = page[-1][0]

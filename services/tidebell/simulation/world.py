@@ -16,9 +16,9 @@ import structlog
 
 from schedule_core import DefinitionError, parse_duration, parse_instant, read_yaml_file, time_zone
 from tidebell.errors import BadInput
-from tidebell.migrations import add_turns, metadata
 from tidebell.progress import Progress, unseen
 from tidebell.simulation import findings, services, timeline
+from tidebell.simulation.memory_books import MemoryEvents, MemoryFiling, MemoryLedger
 from tidebell.simulation.memory_log import MemoryLog
 from tidebell.simulation.outcomes import Outcomes
 from tidebell_catalog.files import Source, read_path
@@ -27,7 +27,6 @@ from tidebell_catalog.plans import plan_apply
 from tidebell_console.changes.emitting import OUR_SOURCES, emit
 from tidebell_console.reading import work_items as reading
 from tidebell_console.reading.dead_letters import letters_in
-from tidebell_console.reading.paging import Paging
 from tidebell_contracts import api
 from tidebell_contracts.applies import Apply
 from tidebell_contracts.envelope import Unreadable, decode_event
@@ -37,8 +36,9 @@ from tidebell_runtime.clock import ManualClock
 from tidebell_runtime.definitions import Definitions
 from tidebell_runtime.loop import Loop
 from tidebell_runtime.service import Runtime
-from tidebell_runtime.store import Store
-from tidebell_work_items.settings import Settings
+from tidebell_runtime.store import Row, Store
+from tidebell_work_items.batch import Books
+from tidebell_work_items.ledger import Stored, about
 
 # Each work item costs about 10 KB until the simulation is closed.
 MAX_OCCURRENCES = 200_000
@@ -55,11 +55,9 @@ class Simulation:
         source = definitions if isinstance(definitions, Source) else read_path(Path(definitions))
         self.zone = _zone(source)
         self._clock = clock = ManualClock(_instant(start, self.zone) - _JUST_BEFORE)
-        self._store = Store.sqlite(None)
-        metadata.create_all(self._store.engine)
-        add_turns(self._store)
+        self._ledger, self._filing, self._events = MemoryLedger(), MemoryFiling(), MemoryEvents()
         log = MemoryLog(clock)
-        self._runtime = Runtime(self._store, log, Definitions(log), clock)
+        self._runtime = Runtime(Store.sqlite(None), log, Definitions(log), clock)
         with source.locating():
             plan = plan_apply(self._runtime.definitions.catalog.latest, source.definitions)
         self._runtime.definitions.publish(Apply(0, "simulate", "", "", plan.entries), clock.now)
@@ -68,9 +66,10 @@ class Simulation:
         self._notes = [str(source.locate(warning)) for warning in plan.warnings]
         self._coming: deque[tuple[float, bytes]] = deque()
         self._emitted = 0
-        work_items = partial(services.WorkItems, settings=Settings.from_environment({}), runner=services.VirtualRunner)
+        work_items = partial(services.WorkItems, books=Books(self._ledger, self._filing, self._events))
         self._loop = Loop(self._runtime, [services.Schedules, services.Matcher, work_items])
-        self._runner = cast(services.VirtualRunner, cast(services.WorkItems, self._loop.services[-1]).runner)
+        log.matched = cast(services.Matcher, self._loop.services[1]).positions
+        self._runner = cast(services.VirtualRunner, cast(services.WorkItems, self._loop.services[2]).runner)
         self._runner.clock, self._runner.outcome_of = clock, self._outcomes.of
         self._run_to(clock.now, unseen)
         clock.now = _instant(start, self.zone)
@@ -79,7 +78,7 @@ class Simulation:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._store.close()
+        self._runtime.store.close()
 
     @property
     def now(self) -> str:
@@ -130,25 +129,27 @@ class Simulation:
         self, *, state: str | None = None, workflow: str | None = None, range: str | None = None
     ) -> list[api.WorkItem]:
         """The oldest first."""
-        with self._store.reading() as transaction:
-            return reading.work_items(transaction, Paging(_ALL, order="oldest"), state, workflow, range)["items"]
+        items = (reading.summary(_row(stored)) for stored in self._ledger.cache.stored.values())
+        wanted = [
+            (key, it) for key, it in (("state", state), ("workflow", workflow), ("range", range)) if it is not None
+        ]
+        return [item for item in items if not wanted or all(item.get(key) == it for key, it in wanted)]
 
     def item(self, id: str) -> api.WorkItemDetail:
         """With its steps, their inputs and outputs, and what it waits for."""
-        with self._store.reading() as transaction:
-            return reading.detail(transaction, id, _ALL)
+        found = self._ledger.load(list(self._ledger.numbers_of([id]).values()))
+        found = found or [it for it in self._ledger.cache.stored.values() if it.item.id.startswith(id.strip().lower())]
+        return reading.described(reading.the_one([_row(it) for it in found[:2]], id), self._ledger, self._filing, _ALL)
 
     def in_maintenance(self) -> list[str]:
-        with self._store.reading() as transaction:
-            return [name for (name,) in transaction.run("SELECT DISTINCT computer FROM holds ORDER BY computer")]
+        return sorted(set[str]().union(*self._ledger.holds.values()))
 
     def timeline(self) -> Iterator[timeline.Moment]:
-        return timeline.moments(self._store)
+        return timeline.moments(self._events, self._ledger)
 
     def findings(self) -> list[findings.Finding]:
         """Work items that failed, were skipped, overran their window, or wait for what will not come."""
-        with self._store.reading() as transaction:
-            return findings.found_in(transaction, self._view, self._clock.now)
+        return findings.found_in(self._ledger, self._view, self._clock.now)
 
     def notes(self) -> list[str]:
         """About what the simulation was given."""
@@ -192,9 +193,12 @@ class Simulation:
         except DefinitionError as error:
             raise document.locate(error) from None
 
-    def _range_of(self, item_id: str) -> str | None:
-        with self._store.reading() as transaction:
-            return cast(str | None, transaction.one("SELECT time_range FROM work_items WHERE id = ?", item_id))
+    def _range_of(self, number: int) -> str | None:
+        return self._ledger.cache.stored[number].item.created.range
+
+
+def _row(stored: Stored) -> Row:
+    return *about(stored.item), *(stored.progress or ())
 
 
 def _zone(source: Source) -> ZoneInfo:

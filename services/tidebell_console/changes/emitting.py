@@ -12,6 +12,7 @@ from tidebell_contracts.events import is_ours
 from tidebell_contracts.ids import event_uid
 from tidebell_runtime.log import Message
 from tidebell_runtime.service import Runtime
+from tidebell_work_items.kept_events import KeptEvents
 
 MAX_PROBLEMS = 10
 OUR_SOURCES = "/tidebell/"
@@ -37,14 +38,15 @@ def _message(runtime: Runtime, event: CloudEvent, version: int) -> Message | Non
     if is_ours(event["type"]) or event["source"].startswith(OUR_SOURCES):
         # A forged end would take computers out of maintenance mode. A repeat of a real one changes nothing.
         with runtime.store.reading() as transaction:
-            if transaction.one("SELECT 1 FROM events WHERE uid = ?", event_uid(event["source"], event["id"])):
+            if KeptEvents(transaction).known([event_uid(event["source"], event["id"])]):
                 return None
         if not is_ours(event["type"]):
             # With a coming occurrence's id, it would make the real event pass for a repeat.
             raise Unreadable(f"sources that begin with {OUR_SOURCES} are Tidebell's own; choose another")
         raise Unreadable(f"only Tidebell raises {event['type']}; `run-now` raises a schedule's event")
     theirs = {key: value for key, value in event.items() if not key.startswith("tidebell")}
-    text = orjson.dumps(theirs | {"tidebellcatalog": version})
+    theirs["tidebellcatalog"] = version
+    text = orjson.dumps(theirs)
     if len(text) > MAX_EVENT_BYTES:
         raise Unreadable(f"the event would have {len(text):,} bytes, and the limit is {MAX_EVENT_BYTES:,}")
-    return Message(topics.EVENTS, event["source"], text.decode())
+    return Message(topics.EVENTS, event["source"], text.decode(), theirs)

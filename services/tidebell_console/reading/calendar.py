@@ -89,7 +89,7 @@ class _History:
 
     def __init__(self, transaction: Transaction, name: str, since: int) -> None:
         self.transaction, self.name = transaction, name
-        status = ledger.states(transaction, [name], whole=False)[name].status
+        status = ledger.Ledger(transaction).states([name], whole=False)[name].status
         self.raising = status.active and status.enabled
         self._raised: dict[float, set[str]] = {}
         sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'not_raised' AND time >= ? ORDER BY time"

@@ -6,11 +6,12 @@ import orjson
 
 from tidebell_console.errors import NotFound
 from tidebell_console.reading.paging import Paging, Period, numbered
-from tidebell_console.reading.work_items import ids_of
 from tidebell_contracts import api
 from tidebell_contracts.ids import work_item_id
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Row, Transaction
+from tidebell_work_items.ledger import Ledger
+from tidebell_work_items.tables import ANY_AGE
 
 MAX_WOKEN = 100
 
@@ -32,17 +33,17 @@ def events(
 
 
 def event(transaction: Transaction, uid: str) -> api.Event:
-    if not (rows := transaction.run(f"{_SELECT} WHERE uid = ?", uid)):
+    if not (rows := transaction.run(f"{_SELECT} WHERE {ANY_AGE} AND uid = ?", uid)):
         raise NotFound(f"no event {uid} is kept, or it has yet to be matched; `tidebell events` lists them")
     return _described(transaction, rows)[0]
 
 
 def _described(transaction: Transaction, rows: list[Row]) -> list[api.Event]:
     woke: dict[str, list[str]] = defaultdict(list)
-    waking = "SELECT e.value FROM EACH(*) e WHERE (SELECT 1 FROM wakes WHERE uid = e.value LIMIT 1) = 1"
+    waking = f"SELECT e.value FROM EACH(*) e WHERE (SELECT 1 FROM wakes WHERE {ANY_AGE} AND uid = e.value LIMIT 1) = 1"
     for (uid,) in transaction.run(waking, [row[1] for row in rows]):
-        numbers = transaction.run("SELECT number FROM wakes WHERE uid = ? ORDER BY number LIMIT ?", uid, MAX_WOKEN)
-        woke[uid] = ids_of(transaction, [number for (number,) in numbers])
+        numbers = transaction.run(f"SELECT number FROM wakes WHERE {ANY_AGE} AND uid = ? LIMIT ?", uid, MAX_WOKEN)
+        woke[uid] = Ledger(transaction).ids_of([number for (number,) in numbers])
     return [
         api.Event(
             uid=uid,

@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 
 from tidebell_console.errors import BadInput
 from tidebell_contracts import api, topics
-from tidebell_contracts.commands import HandleEvent, command_in
-from tidebell_contracts.envelope import Unreadable, decode
+from tidebell_contracts.commands import HandleEvent, read_command
+from tidebell_contracts.envelope import Unreadable
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.log import Log, Record
 
@@ -24,7 +24,7 @@ class Match(TypedDict):
 
 def match_in(record: Record) -> HandleEvent | None:
     try:
-        command = command_in(decode(record.value), record.topic)
+        _, command = read_command(record.value, record.topic)
     except Unreadable:
         return None
     return command if isinstance(command, HandleEvent) else None

@@ -9,7 +9,6 @@ from tidebell_catalog.catalog import View
 from tidebell_catalog.problems import unknown
 from tidebell_console.errors import NotFound, Refused
 from tidebell_console.reading.paging import Paging, by_name, sorted_names, time_of
-from tidebell_console.reading.work_items import ids_of
 from tidebell_contracts import api, commands
 from tidebell_contracts.ids import occurrence_id
 from tidebell_contracts.schedule_facts import EndOwed
@@ -18,7 +17,8 @@ from tidebell_runtime.store import Transaction
 from tidebell_schedules import ledger, requests
 from tidebell_schedules.raising import Raising
 from tidebell_work_items.core import keys
-from tidebell_work_items.ledger import filed_under
+from tidebell_work_items.filing import Filing
+from tidebell_work_items.ledger import Ledger
 
 SHOWN = 20
 
@@ -34,7 +34,7 @@ def schedules(
     transaction: Transaction, view: View, paging: Paging, name: str | None = None, search: str | None = None
 ) -> api.Page[api.Schedule]:
     def describe(names: list[str]) -> list[api.Schedule]:
-        states = ledger.states(transaction, names, whole=False)
+        states = ledger.Ledger(transaction).states(names, whole=False)
         sql = "SELECT schedule, min(due) FROM timers WHERE schedule IN (*) GROUP BY schedule"
         coming = {row[0]: row[1] for row in transaction.run(sql, names)}
         return [
@@ -60,7 +60,7 @@ def upcoming(transaction: Transaction, limit: int) -> list[api.Upcoming]:
     sql = """SELECT schedule, timetable, time_range, due FROM timers WHERE due IS NOT NULL AND is_cursor = 1
              ORDER BY due, is_cursor, time_range LIMIT ?"""
     rows = transaction.run(sql, limit)
-    states = ledger.states(transaction, [row[0] for row in rows], whole=False)
+    states = ledger.Ledger(transaction).states([row[0] for row in rows], whole=False)
     return [
         api.Upcoming(time=rfc3339(due), schedule=name, range=range_name or None)
         for name, timetable, range_name, due in rows
@@ -69,7 +69,7 @@ def upcoming(transaction: Transaction, limit: int) -> list[api.Upcoming]:
 
 
 def waiting_on(transaction: Transaction, name: str) -> list[str]:
-    return ids_of(transaction, filed_under(transaction, keys.AWAITS + name, SHOWN))
+    return Ledger(transaction).ids_of(Filing(transaction).under(keys.AWAITS + name, SHOWN))
 
 
 def open_windows(transaction: Transaction, paging: Paging) -> api.Page[api.OpenWindow]:
@@ -91,8 +91,10 @@ def _window(name: str, text: str) -> api.OpenWindow:
 
 def backfill_count(transaction: Transaction, view: View, command: commands.Backfill, now: float) -> int:
     name = command.schedule
-    raising = Raising(ledger.states(transaction, [name], whole=True)[name], view.catalog, view.version, now)
-    raised = {fact.event_id for fact in ledger.raised_between(transaction, name, command.first - 1, command.last)}
+    raising = Raising(ledger.Ledger(transaction).states([name], whole=True)[name], view.catalog, view.version, now)
+    raised = {
+        fact.event_id for fact in ledger.Ledger(transaction).raised_between(name, command.first - 1, command.last)
+    }
     try:
         return len(requests.unraised(raising, defined(view, name), command, raised))
     except requests.Refused as refusal:

@@ -25,7 +25,7 @@ def why(transaction: Transaction, view: View, name: str, time: str, now: float) 
         at = parse_instant(time, latest_defined.zone)
     except ValueError as error:
         raise BadInput(str(error)) from None
-    raised = ledger.raised_between(transaction, name, at, at + 0.999)
+    raised = ledger.Ledger(transaction).raised_between(name, at, at + 0.999)
     reasons = [_outcome(transaction, fact) for fact in raised[:MAX_REASONS]]
     sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'status_changed' AND time < ?"
     latest = transaction.one(f"{sql} ORDER BY time DESC, sequence DESC LIMIT 1", name, at)

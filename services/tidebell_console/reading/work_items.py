@@ -6,13 +6,14 @@ from tidebell_contracts import api
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Row, Transaction
-from tidebell_work_items import ledger
 from tidebell_work_items.core import keys
 from tidebell_work_items.core.branches import Phase
 from tidebell_work_items.core.state import WorkItem
+from tidebell_work_items.filing import Filing
+from tidebell_work_items.ledger import Dated, Ledger
+from tidebell_work_items.tables import ANY_AGE
 
-_SELECT = """SELECT number, id, workflow, revision, state, reason, event_id, schedule, time_range,
-             created_at, started_at, ended_at FROM work_items"""
+_SELECT = "SELECT * FROM work_items"
 
 
 def work_items(
@@ -26,21 +27,21 @@ def work_items(
 ) -> api.Page[api.WorkItem]:
     tests = {"state": state, "workflow": workflow, "time_range": range_name}
     rows, cursor = numbered(transaction, _SELECT, tests, Period("created_at", since, until), paging)
-    return api.Page(items=[_summary(row) for row in rows], next=cursor)
+    return api.Page(items=[summary(row) for row in rows], next=cursor)
 
 
 def with_ids(transaction: Transaction, ids: list[str]) -> list[api.WorkItem]:
-    return [_summary(row) for row in transaction.run(f"{_SELECT} WHERE id IN (*) ORDER BY number", ids)]
-
-
-def ids_of(transaction: Transaction, numbers: list[int]) -> list[str]:
-    return [row[0] for row in transaction.run("SELECT id FROM work_items WHERE number IN (*) ORDER BY number", numbers)]
+    return [summary(row) for row in transaction.run(f"{_SELECT} WHERE {ANY_AGE} AND id IN (*) ORDER BY number", ids)]
 
 
 def find(transaction: Transaction, prefix: str) -> Row:
     """By its id, or by as much of the id as tells it from the others."""
     prefix = prefix.strip().lower()
-    rows = transaction.run(f"{_SELECT} WHERE id >= ? AND id < ? ORDER BY id LIMIT 2", prefix, prefix + "g")
+    rows = transaction.run(f"{_SELECT} WHERE {ANY_AGE} AND id >= ? AND id < ? LIMIT 2", prefix, prefix + "g")
+    return the_one(rows, prefix)
+
+
+def the_one(rows: list[Row], prefix: str) -> Row:
     if not rows or not prefix:
         raise NotFound(f"there is no work item {prefix!r}; `tidebell items` lists them")
     if len(rows) > 1:
@@ -49,18 +50,21 @@ def find(transaction: Transaction, prefix: str) -> Row:
 
 
 def detail(transaction: Transaction, prefix: str, most_steps: int) -> api.WorkItemDetail:
-    row = find(transaction, prefix)
-    item, steps = _replayed(transaction, row[0])
+    return described(find(transaction, prefix), Ledger(transaction), Filing(transaction), most_steps)
+
+
+def described(row: Row, ledger: Ledger, filing: Filing, most_steps: int) -> api.WorkItemDetail:
+    item, steps = _replayed(row[1], ledger.history_of(row[0]))
     claims = item.queued.claims if item.queued and item.state == "queued" else []
-    ahead = {name: ledger.ahead_of(transaction, keys.claim(name), item.ticket, 10) for name in claims}
+    ahead = {name: filing.ahead_of(keys.claim(name), item.ticket, 10) for name in claims}
     return api.WorkItemDetail(
-        **_summary(row),
+        **summary(row),
         trigger=item.created.trigger,
         event_uid=item.created.cause.uid,
         event=item.created.event,
         attributes=item.created.attributes,
         waits_for=[name for name, numbers in ahead.items() if numbers] + _waits(item),
-        queued_behind=ids_of(transaction, [number for numbers in ahead.values() for number in numbers]),
+        queued_behind=ledger.ids_of([number for numbers in ahead.values() for number in numbers]),
         holds=list(item.held),
         steps=steps[-most_steps:],
         earlier_steps=max(0, len(steps) - most_steps),
@@ -80,8 +84,8 @@ def holds(transaction: Transaction, paging: Paging) -> api.Page[api.Hold]:
     return api.Page(items=items, next="\t".join(rows[paging.limit - 1][:2]) if len(rows) > paging.limit else None)
 
 
-def _summary(row: Row) -> api.WorkItem:
-    _, item_id, workflow, revision, state, reason, event_id, schedule, range_name, created, started, ended = row
+def summary(row: Row) -> api.WorkItem:
+    _, item_id, workflow, revision, event_id, schedule, range_name, _, created, state, started, ended, reason = row[:13]
     return api.WorkItem(
         id=item_id,
         workflow=workflow,
@@ -109,16 +113,11 @@ def _waits(item: WorkItem) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _replayed(transaction: Transaction, number: int) -> tuple[WorkItem, list[api.StepRecord]]:
-    history = [
-        (row[0], row[2], f)
-        for row in ledger.history_of(transaction, [number])
-        for f in ledger.FACTS.validate_json(row[3])
-    ]
-    (item_id, created_at, created), *rest = history
+def _replayed(item_id: str, history: list[Dated]) -> tuple[WorkItem, list[api.StepRecord]]:
+    (created_at, created), *rest = [(at, fact) for at, its_facts in history for fact in its_facts]
     assert isinstance(created, facts.Created)
     item, trail = WorkItem(item_id, created, created_at), _Trail()
-    for _, at, fact in rest:
+    for at, fact in rest:
         item.apply(fact, at)
         trail.note(item, fact, rfc3339(at))
     return item, trail.steps

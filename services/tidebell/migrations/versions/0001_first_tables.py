@@ -33,9 +33,9 @@ def upgrade() -> None:
         sa.Column("position", NUMBER, primary_key=True, autoincrement=False),
         sa.Column("topic", TEXT, nullable=False),
         sa.Column("number", NUMBER, nullable=False),
+        sa.Column("count", NUMBER, nullable=False),
         sa.Column("time", sa.Double, nullable=False),
-        sa.Column("key", TEXT, nullable=False),
-        sa.Column("value", TEXT, nullable=False),
+        sa.Column("messages", sa.LargeBinary, nullable=False),
     )
     op.create_index("log_by_topic", "log", ["topic", "number"], unique=True)
     op.create_table(
@@ -90,8 +90,9 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.Double),
         sa.Column("reason", TEXT),
         sa.Column("wake_at", sa.Double),
+        sa.Column("age", NUMBER, nullable=False),
     )
-    op.create_index("work_items_by_id", "work_items", ["id"], unique=True)
+    op.create_index("work_items_by_id", "work_items", ["age", "id"], unique=True)
     _partial_index("work_items_by_range", "work_items", ["time_range", "number"], "time_range IS NOT NULL")
     op.create_index("work_items_by_state", "work_items", ["state", "number"])
     op.create_index("work_items_by_time", "work_items", ["created_at"])
@@ -124,6 +125,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "wakes",
+        sa.Column("age", NUMBER, primary_key=True),
         sa.Column("uid", TEXT, primary_key=True),
         sa.Column("number", NUMBER, primary_key=True),
         sqlite_with_rowid=False,
@@ -138,14 +140,16 @@ def upgrade() -> None:
         sa.Column("schedule", TEXT),
         sa.Column("time_range", TEXT),
         sa.Column("command", TEXT, nullable=False),
+        sa.Column("age", NUMBER, nullable=False),
     )
     _partial_index("events_by_range", "events", ["time_range", "number"], "time_range IS NOT NULL")
     _partial_index("events_by_schedule", "events", ["schedule", "number"], "schedule IS NOT NULL")
     op.create_index("events_by_time", "events", ["time"])
     op.create_index("events_by_type", "events", ["type", "number"])
-    op.create_index("events_by_uid", "events", ["uid"], unique=True)
+    op.create_index("events_by_uid", "events", ["age", "uid"], unique=True)
     op.create_table(
         "event_keys",
+        sa.Column("age", NUMBER, primary_key=True),
         sa.Column("key", TEXT, primary_key=True),
         sa.Column("logged_at", sa.Double, primary_key=True),
         sa.Column("number", NUMBER, primary_key=True),

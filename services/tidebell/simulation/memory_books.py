@@ -1,0 +1,226 @@
+"""What the services store, in dictionaries. Only the storing differs: all that decides is inherited."""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from heapq import heappop, heappush
+from itertools import count, islice
+from typing import Any, Generic, TypeVar
+
+from tidebell_contracts import events
+from tidebell_contracts.commands import HandleEvent
+from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, ScheduleFact
+from tidebell_contracts.work_item_facts import WorkItemFact
+from tidebell_runtime.store import Row, Transaction
+from tidebell_runtime.turn import Turn
+from tidebell_schedules import ledger as schedules
+from tidebell_schedules.state import ScheduleState
+from tidebell_work_items import kept_events
+from tidebell_work_items.core import keys
+from tidebell_work_items.core.state import WorkItem
+from tidebell_work_items.core.waking import Arrival
+from tidebell_work_items.filing import Filing
+from tidebell_work_items.ledger import Dated, Ledger, Stored, progress_of
+
+T = TypeVar("T", bound=tuple[Any, ...])
+
+NO_DATABASE = Transaction(None)
+
+
+class _Alarms(Generic[T]):
+    """Each begins with its instant. One that no longer `stands` is dropped when it comes up."""
+
+    def __init__(self, stands: Callable[[T], bool]) -> None:
+        self._stands = stands
+        self._heap: list[T] = []
+        self._rung: list[T] = []
+
+    def set(self, alarm: T) -> None:
+        heappush(self._heap, alarm)
+
+    def due(self, until: float, limit: int) -> list[T]:
+        """They come again for as long as they stand."""
+        if (first := self.first()) is None or first > until:
+            return []
+        heap, rung = self._heap, self._rung
+        while heap and heap[0][0] <= until and len(rung) < limit:
+            if self._stands(alarm := heappop(heap)) and alarm not in rung[-1:]:
+                rung.append(alarm)
+        return list(rung)
+
+    def first(self) -> float | None:
+        heap = self._heap
+        while self._rung:
+            if self._stands(alarm := self._rung.pop()):
+                heappush(heap, alarm)
+        while heap and not self._stands(heap[0]):
+            heappop(heap)
+        return heap[0][0] if heap else None
+
+
+class MemorySchedules(schedules.Ledger):
+    def __init__(self) -> None:
+        super().__init__(NO_DATABASE)
+        self._states: dict[str, ScheduleState] = {}
+        self._alarms = _Alarms[tuple[float, bool, str, str, int, schedules.Timer]](self._stands)
+        self._order = count()
+
+    def commit(self, turn: Turn, decided: Iterable[tuple[str, Sequence[ScheduleFact]]]) -> None:
+        for name, facts in decided:
+            turn.sequence += 1
+            for fact in facts:
+                if type(fact) is CursorMoved and fact.due is not None:
+                    self._alarms.set((fact.due, True, fact.range, name, next(self._order), fact))
+                elif type(fact) is EndOwed and not fact.held:
+                    self._alarms.set((fact.end, False, fact.range, name, next(self._order), fact))
+
+    def states(self, names: list[str], *, whole: bool) -> dict[str, ScheduleState]:
+        return {name: self._states.get(name) or self._states.setdefault(name, ScheduleState(name)) for name in names}
+
+    def due(self, until: float, limit: int) -> list[tuple[str, schedules.Timer]]:
+        return [(alarm[3], alarm[5]) for alarm in self._alarms.due(until, limit)]
+
+    def next_due(self) -> float | None:
+        return self._alarms.first()
+
+    def _stands(self, alarm: tuple[Any, ...]) -> bool:
+        _, is_cursor, range_name, name, _, timer = alarm
+        if is_cursor:
+            return self._states[name].cursors.get((timer.timetable, range_name)) is timer  # type: ignore[call-overload]
+        return self._states[name].owed.get(timer.window_id) is timer
+
+
+class MemoryLedger(Ledger):
+    """Every work item stays in its cache."""
+
+    def __init__(self) -> None:
+        super().__init__(NO_DATABASE)
+        self.history: list[tuple[WorkItem, float, list[WorkItemFact]]] = []
+        self.holds: dict[str, set[str]] = defaultdict(set)
+        self._numbers: dict[str, int] = {}
+        self._alarms = _Alarms[tuple[float, int]](self._stands)
+        self._by_number: dict[int, list[Dated]] = defaultdict(list)
+        self._sorted_out = 0
+
+    def follow(self, sequence: int) -> set[int] | None:
+        return set()
+
+    def numbers_of(self, ids: list[str]) -> dict[str, int]:
+        return {item_id: self._numbers[item_id] for item_id in ids if item_id in self._numbers}
+
+    def ids_of(self, numbers: list[int]) -> list[str]:
+        return [stored.item.id for stored in self.load(sorted(set(numbers)))]
+
+    def due(self, until: float, limit: int) -> list[int]:
+        return [number for _, number in self._alarms.due(until, limit)]
+
+    def next_due(self) -> float | None:
+        return self._alarms.first()
+
+    def history_of(self, number: int) -> list[Dated]:
+        for item, at, facts in self.history[self._sorted_out :]:
+            self._by_number[item.number].append((at, facts))
+        self._sorted_out = len(self.history)
+        return self._by_number[number]
+
+    def commit(self, turn: Turn, used: Sequence[tuple[Stored, list[WorkItemFact]]]) -> bool:
+        records = []
+        for stored, facts in used:
+            if facts:
+                item = stored.item
+                records.append((item, turn.now, facts))
+                self._numbers[item.id] = item.number
+                stored.progress = progress_of(item)
+                if (wake_at := stored.progress[-1]) is not None:
+                    self._alarms.set((wake_at, item.number))
+        turn.sequence += len(records)
+        self.history += records
+        return self.write_effects(records)
+
+    def _write_effects(self, cleared: list[str], released: list[Row], placed: list[Row], wakes: list[Row]) -> None:
+        for holder in cleared:
+            self.holds.pop(holder, None)
+        for holder, computer in released:
+            self.holds[holder].discard(computer)
+        for row in placed:
+            self.holds[row[0]].add(row[1])
+
+    def _stands(self, alarm: tuple[float, int]) -> bool:
+        progress = self.cache.stored[alarm[1]].progress
+        return progress is not None and progress[-1] == alarm[0]
+
+
+class MemoryFiling(Filing):
+    def __init__(self) -> None:
+        super().__init__(NO_DATABASE)
+        self._filed: dict[str, list[tuple[int, int]]] = {}
+        self._by_prefix: dict[str, set[str]] = defaultdict(set)
+
+    def change(self, left: list[Row], entered: list[Row]) -> None:
+        for key, ticket in left:
+            queue = self._filed.get(key, [])
+            if (at := bisect_left(queue, (ticket,))) < len(queue) and queue[at][0] == ticket:
+                del queue[at]
+                if not queue:
+                    del self._filed[key]
+                    self._by_prefix[key.partition(":")[0]].remove(key)
+        for key, ticket, number in entered:
+            if key in self._filed:
+                insort(self._filed[key], (ticket, number))
+            else:
+                self._filed[key] = [(ticket, number)]
+                self._by_prefix[key.partition(":")[0]].add(key)
+
+    def under(self, key: str, limit: int) -> list[int]:
+        return [number for _, number in self._filed[key][:limit]] if key in self._filed else []
+
+    def under_any(self, wanted: list[str], limit: int) -> list[Row]:
+        return list(islice(((key, it[1]) for key in wanted if key in self._filed for it in self._filed[key]), limit))
+
+    def first_under(self, wanted: Iterable[str]) -> dict[str, int | None]:
+        return {key: self._filed[key][0][1] if key in self._filed else None for key in wanted}
+
+    def ahead_of(self, key: str, ticket: int, limit: int) -> list[int]:
+        end = bisect_left(queue := self._filed.get(key, []), (ticket,))
+        return [number for _, number in reversed(queue[max(0, end - limit) : end])]
+
+    def in_use(self, prefix: str) -> list[str]:
+        return sorted(self._by_prefix[prefix[:-1]])
+
+    def nudge(self, under: list[str]) -> None:
+        numbers = {number for key in under for _, number in self._filed.get(key, ())}
+        numbers.difference_update(number for _, number in self._filed.get(keys.NUDGED, ()))
+        self.change([], [(keys.NUDGED, number, number) for number in sorted(numbers)])
+
+
+class MemoryEvents(kept_events.KeptEvents):
+    def __init__(self) -> None:
+        super().__init__(NO_DATABASE)
+        self._moved_ends = {}  # Nobody moves a window in a simulation.
+        self._by_key: dict[str, list[str]] = defaultdict(list)
+
+    @property
+    def all(self) -> Iterable[HandleEvent]:
+        return self._commands.values()
+
+    def known(self, uids: list[str]) -> list[str]:
+        return [uid for uid in uids if uid in self._commands]
+
+    def past(self, since_by_key: Mapping[str, float]) -> dict[str, list[str]]:
+        def logged_at(uid: str) -> float:
+            return self._commands[uid].logged_at
+
+        filed = ((key, self._by_key[key], since) for key, since in since_by_key.items() if key in self._by_key)
+        return {key: uids[bisect_left(uids, since, key=logged_at) :] for key, uids, since in filed}
+
+    def _write(self, arrivals: list[Arrival]) -> None:
+        for uid, command, its_keys in arrivals:
+            self._commands[uid] = command
+            for key in its_keys:
+                self._by_key[key].append(uid)
+
+    def _newest(self, schedule: str, range_name: str | None) -> Iterable[HandleEvent]:
+        ours = (it for it in reversed(self._commands.values()) if it.event["type"] == events.SCHEDULED)
+        its = (it for it in ours if it.event["data"]["schedule_name"] == schedule)
+        wanted = (it for it in its if range_name in (None, it.event["data"].get("time_range_name")))
+        return islice(wanted, kept_events.OPEN_WINDOWS_LOOKED_FOR)

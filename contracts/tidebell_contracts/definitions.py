@@ -24,6 +24,8 @@ def _duration(value: Any) -> str:
 
 def event_type(value: Any) -> Any:
     """Any letter case, and `start` and `end` for short."""
+    if value in _EVENT_TYPES:
+        return value
     if found := _SPELLINGS.get(str(value).strip().lower()):
         return found
     hint = schedule_core.did_you_mean(str(value), _EVENT_TYPES) or f" They are: {', '.join(_EVENT_TYPES)}."

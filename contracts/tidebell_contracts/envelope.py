@@ -53,13 +53,11 @@ _CLOUD_EVENT = TypeAdapter(CloudEvent)
 
 
 def encode(kind: str, message_id: str, source: str, subject: str, time: str, data: Any, **extensions: Any) -> str:
-    return orjson.dumps(wrap(kind, message_id, source, subject, time, data, extensions)).decode()
+    return orjson.dumps(wrap(kind, message_id, source, subject, time, data) | extensions).decode()
 
 
-def wrap(
-    kind: str, message_id: str, source: str, subject: str, time: str, data: Any, extensions: dict[str, Any]
-) -> dict[str, Any]:
-    message = {
+def wrap(kind: str, message_id: str, source: str, subject: str, time: str, data: Any) -> dict[str, Any]:
+    return {
         "specversion": "1.0",
         "type": kind,
         "id": message_id,
@@ -69,7 +67,6 @@ def wrap(
         "tidebellversion": VERSION,
         "data": data,
     }
-    return message | extensions if extensions else message
 
 
 def decode(value: bytes) -> CloudEvent:

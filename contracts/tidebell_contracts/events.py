@@ -105,4 +105,5 @@ def variable_of(event: CloudEvent) -> dict[str, Any]:
     envelope = {"id": event["id"], "type": event["type"], "source": event["source"], "time": event.get("time")}
     if subject := event.get("subject"):
         envelope["subject"] = subject
-    return envelope | (data if isinstance(data, dict) else {} if data is None else {"data": data})
+    envelope |= data if isinstance(data, dict) else {} if data is None else {"data": data}
+    return envelope

@@ -2,10 +2,14 @@
 
 from hashlib import blake2b
 
+_EMPTY = blake2b(digest_size=12)
+
 
 def derive(*parts: str) -> str:
     """No part may hold a NUL, which is why names and event ids may not."""
-    return blake2b("\0".join(parts).encode(), digest_size=12).hexdigest()
+    digest = _EMPTY.copy()
+    digest.update("\0".join(parts).encode())
+    return digest.hexdigest()
 
 
 def occurrence_id(schedule: str, timetable: str, range_name: str, instant: float) -> str:

@@ -38,6 +38,8 @@ class Duration(NamedTuple):
         return self.days * DAY + self.seconds
 
     def after(self, instant: float, zone: ZoneInfo) -> float:
+        if not self.days:
+            return instant + self.seconds
         whole = math.floor(instant)
         return clock_of(zone).add(whole, self.days * DAY) + (instant - whole) + self.seconds
 

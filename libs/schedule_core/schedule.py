@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cached_property
 from heapq import heappop, heappush, merge
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -49,7 +50,7 @@ def _occurrence(instant: int, length: Length) -> Occurrence:
     if not length.longest:
         return Occurrence(instant, None, None)
     other = min(length.other_edge(instant), LAST)
-    return Occurrence(instant, min(instant, other), max(instant, other))
+    return Occurrence(instant, instant, other) if instant <= other else Occurrence(instant, other, instant)
 
 
 class Schedule:
@@ -57,12 +58,13 @@ class Schedule:
         self.body, self.timetables = body, timetables
         self.clock = clock_of(body["time_zone"])
         self._series: dict[Lane, Series] = {}
+        self._constraints: dict[Lane, list[Constrained]] = {}
 
     @property
     def zone(self) -> ZoneInfo:
         return self.clock.zone
 
-    @property
+    @cached_property
     def event_types(self) -> tuple[str, ...]:
         if "time_ranges" not in self.body:
             return (ONE_TIME if "once" in self.body else RECURRING,)
@@ -165,8 +167,10 @@ class Schedule:
 
     def constraints(self, lane: Lane) -> list[Constrained]:
         """The steps at which an occurrence can be blocked: its range's, then the schedule's."""
-        parts = [] if lane == NO_RANGE else self.timetables.time_range(lane).parts
-        return [step for step in (*parts, self.series(lane)) if isinstance(step, Constrained)]
+        if (found := self._constraints.get(lane)) is None:
+            parts = [] if lane == NO_RANGE else self.timetables.time_range(lane).parts
+            found = self._constraints[lane] = [it for it in (*parts, self.series(lane)) if isinstance(it, Constrained)]
+        return found
 
     def _compile(self, lane: Lane) -> Series:
         series: Series

@@ -17,7 +17,14 @@ class Context:
     """One attempt at one step. `key` is the same for every attempt."""
 
     def __init__(
-        self, key: str, attempt: int, work_item: str, step: str, secrets: Secrets, environment: Mapping[str, str]
+        self,
+        key: str,
+        attempt: int,
+        work_item: str,
+        step: str,
+        secrets: Secrets,
+        environment: Mapping[str, str],
+        fence: Callable[[int], AbstractContextManager[None]] = lambda group: nullcontext(),
     ) -> None:
         self.key = key
         self.attempt = attempt
@@ -25,7 +32,7 @@ class Context:
         self.step = step
         self.secrets = secrets
         self.environment = environment
-        self.fence: Callable[[int], AbstractContextManager[None]] = lambda group: nullcontext()
+        self.fence = fence
         """Keeps a process group from outliving the runner's right to run the step."""
         self.stopped = False
         self._ends_on_stop = True

@@ -47,7 +47,7 @@ def perform(activity: Activity, inputs: dict[str, Any], context: Context) -> Out
 
 def _validate(activity: Activity, inputs: dict[str, Any]) -> Inputs:
     try:
-        return activity.inputs.model_validate(inputs)
+        return activity.validate(inputs)
     except ValidationError as error:
         # Pydantic's own message quotes the input, shortened so that a secret in it would escape redaction.
         problems = [

@@ -43,7 +43,7 @@ def map_spliced(value: Any, change: Callable[[Spliced], str]) -> Any:
     if isinstance(value, str):
         return change(value) if isinstance(value, Spliced) else value
     if isinstance(value, dict):
-        return {key: map_spliced(element, change) for key, element in value.items()}
+        return {key: it if type(it) is str else map_spliced(it, change) for key, it in value.items()}
     if isinstance(value, list):
         return [map_spliced(element, change) for element in value]
     return value

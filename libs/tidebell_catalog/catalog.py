@@ -107,6 +107,7 @@ class View:
         self._planned = {(entry.kind, entry.name): entry for entry in planned}
         self._in_use: dict[str, bool] = {}
         self.schedule = lru_cache(maxsize=1024)(self._schedule)
+        self.grace = lru_cache(maxsize=1024)(self._grace)
 
     def entry(self, kind: Kind, name: str) -> Entry | None:
         entry = self._planned.get((kind, name)) if self._planned else None
@@ -153,7 +154,7 @@ class View:
     def pending(self) -> set[str]:
         return {name for name in set(self.catalog._ever_pending) if (e := self.entry("schedules", name)) and e.pending}
 
-    def grace(self, schedule: str) -> float:
+    def _grace(self, schedule: str) -> float:
         """How many seconds late an occurrence, or the start of a work item, may be."""
         return _seconds((self.body("schedules", schedule) or {}).get("grace", "1m"))
 

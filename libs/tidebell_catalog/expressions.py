@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from copy import copy
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from itertools import accumulate
@@ -74,13 +75,21 @@ class Expression:
     def evaluate(self, scope: Scope) -> Any:
         if self._path is None:
             return self._run(scope)
-        value = scope[self._path[0]]
-        for depth, key in enumerate(self._path[1:], 1):
-            if not isinstance(value, dict) or key not in value:
-                hint = did_you_mean(key, list(value)) if isinstance(value, dict) else ""
-                raise ExpressionError(f"{'.'.join(self._path[:depth])} has no {key!r}.{hint}")
-            value = value[key]
-        return _plain(value) if isinstance(value, datetime) else value
+        value: Any = scope
+        try:
+            for key in self._path:
+                value = value[key]
+        except (KeyError, TypeError):
+            raise self._missing(scope, self._path) from None
+        # `now` is no JSON yet, and `steps` goes on changing.
+        return value if len(self._path) > 1 else _plain(value) if isinstance(value, datetime) else copy(value)
+
+    def _missing(self, scope: Scope, path: tuple[str, ...]) -> ExpressionError:
+        value, depth = scope[path[0]], 1
+        while isinstance(value, dict) and path[depth] in value:
+            value, depth = value[path[depth]], depth + 1
+        hint = did_you_mean(path[depth], list(value)) if isinstance(value, dict) else ""
+        return ExpressionError(f"{'.'.join(path[:depth])} has no {path[depth]!r}.{hint}")
 
     def _run(self, scope: Scope) -> Any:
         data = _only(scope, self.reads)

@@ -31,11 +31,11 @@ class Clause:
 
     def passes(self, data: Mapping[str, Any]) -> bool:
         value, operand = look_up(data, self.attribute), self.operand
-        if self.operator == "exists":
-            return (value is not ABSENT) is operand
+        if self.operator == "equals":
+            return _same(value, operand)
         match self.operator, value:
-            case "equals", _:
-                return _same(value, operand)
+            case "exists", _:
+                return (value is not ABSENT) is operand
             case "in", _:
                 return any(_same(value, option) for option in operand)
             case "not_equals", _:
@@ -130,7 +130,10 @@ def parse(body: Mapping[str, Any], later: Callable[[Any], bool] = lambda _: Fals
 def restored(dumped: Mapping[str, Any]) -> Clause | Group:
     """From `dump`, with nothing to check."""
     [(key, inner)] = dumped.items()
-    return Group(key, [restored(it) for it in inner]) if key in GROUPS else Clause(key, *next(iter(inner.items())))
+    if key not in GROUPS:
+        [(name, operand)] = inner.items()
+        return Clause(key, name, operand)
+    return restored(inner[0]) if len(inner) == 1 and key != "none" else Group(key, [restored(it) for it in inner])
 
 
 def _flat(members: Iterable[Clause | Group]) -> list[Clause | Group]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import orjson
@@ -49,11 +50,11 @@ class Template:
         if isinstance(value, dict):
             fields = [(key, self._compile(inner, (*path, key))) for key, inner in value.items()]
             if len(self.computed) > before:
-                return lambda scope: {key: field(scope) for key, field in fields}
+                return partial(_filled, value, [(key, field) for key, field in fields if not is_literal(value[key])])
         elif isinstance(value, list):
             elements = [self._compile(inner, (*path, index)) for index, inner in enumerate(value)]
             if len(self.computed) > before:
-                return lambda scope: [element(scope) for element in elements]
+                return partial(_filled, value, [(n, it) for n, it in enumerate(elements) if not is_literal(value[n])])
         elif not is_literal(value):
             self.computed.add(path)
             with noting(self._problems, *path):
@@ -85,6 +86,13 @@ def is_literal(value: Any) -> bool:
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def _filled(value: Any, computed: list[tuple[Any, Render]], scope: Scope) -> Any:
+    filled = value.copy()
+    for place, render in computed:
+        filled[place] = render(scope)
+    return filled
 
 
 def _pieces(text: str) -> list[Part | Expression]:

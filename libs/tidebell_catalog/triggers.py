@@ -16,6 +16,8 @@ from tidebell_contracts.times import rfc3339
 Bodies = Callable[[Any, str], Body | None]
 """Finds a definition by kind and name."""
 
+_AS_IT_IS = {"string": str, "list": list, "map": dict, "boolean": bool}
+
 
 @dataclass
 class Trigger:
@@ -65,10 +67,10 @@ def triggers_of(workflow: Body, bodies: Bodies) -> list[Trigger]:
 
 def typed(value: Any, kind: str | None) -> Any:
     """The value as the attribute's type, where that loses nothing."""
+    if kind is None or type(value) is _AS_IT_IS.get(kind):
+        return value
     try:
         match kind, value:
-            case (None, _) | ("list", list()) | ("map", dict()) | ("boolean", bool()):
-                return value
             case "string", str() | int() | float():
                 return as_text(value)
             case "boolean", str() if value.lower() in ("true", "false"):

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
+
+import orjson
 
 from tidebell_runtime.store import Transaction
 
@@ -10,12 +12,18 @@ Positions = Mapping[int, int]
 """For each partition, the offset to read next. A partition that is absent is read from its head."""
 
 
-class Message(NamedTuple):
+@dataclass(slots=True)
+class Message:
     topic: str
     key: str
-    value: str
+    body: str | dict[str, Any]
+    """JSON, or what is to become JSON when the log needs it."""
     content: Any = None
-    """The event or the command that `value` holds, known to be sound, for a reader in this process."""
+    """The event or the command in it, known to be sound, for a reader in this process."""
+
+    @property
+    def value(self) -> bytes:
+        return self.body.encode() if isinstance(self.body, str) else orjson.dumps(self.body)
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ import structlog
 
 from tidebell_contracts import history, topics
 from tidebell_contracts.commands import Command, Request
-from tidebell_contracts.envelope import encode
+from tidebell_contracts.envelope import encode, wrap
 from tidebell_contracts.ids import derive
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.log import Message, Record
@@ -17,9 +17,9 @@ KEPT_BYTES = 4 * 1024 * 1024
 
 
 def command_message(command: Command, command_id: str, source: str, key: str, now: float) -> Message:
-    value = encode(command.TYPE, command_id, source, key, rfc3339(now), command)
+    body = wrap(command.TYPE, command_id, source, key, rfc3339(now), command)
     # What a person asks for is checked by its reader. What the matcher sends was checked as an event.
-    return Message(command.TOPIC, key, value, None if isinstance(command, Request) else (command_id, command))
+    return Message(command.TOPIC, key, body, None if isinstance(command, Request) else (command_id, command))
 
 
 def dead_letter(record: Record, reason: str, source: str, now: float) -> Message:

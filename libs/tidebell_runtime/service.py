@@ -41,6 +41,8 @@ class Service:
     HISTORY: ClassVar[tuple[str, str] | None] = None
     """Its topic, and the type of its messages."""
     BATCH: ClassVar[int] = 500
+    TELLS: ClassVar[bool] = True
+    """Whether it writes a log line for what it does."""
 
     def __init__(self, runtime: Runtime, wake: Callable[[], None]) -> None:
         self.store, self.log, self.definitions, self.clock = runtime

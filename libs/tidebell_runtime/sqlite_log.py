@@ -51,7 +51,7 @@ class SqliteLog:
         for (topic, partition), its_messages in _by_partition(messages).items():
             name, time = _NAMES[topic][partition], self._time
             start = end = _end(transaction, name)
-            entries = [(message.key, message.value.encode()) for message in its_messages]
+            entries = [(message.key, message.value) for message in its_messages]
             for count, packed in packs(entries):
                 rows.append((None, name, end, count, time, packed))
                 end += count

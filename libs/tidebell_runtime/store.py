@@ -219,6 +219,9 @@ class Store:
                 "SET jit = off; SET enable_seqscan = off; SET enable_mergejoin = off; SET enable_hashjoin = off"
             )
             connection.commit()
+            # The idle timeout stops at a statement's first message. Unprepared, its values come in the second, so a
+            # replica frozen while it sent a large batch would keep its turn for ever.
+            connection.prepare_threshold = 0
 
         return cls(engine)
 

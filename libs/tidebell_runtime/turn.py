@@ -17,6 +17,8 @@ from tidebell_runtime.store import Row, Transaction
 RECORD_BYTES = 2 * 1024 * 1024
 HEARTBEAT_SECONDS = 10
 
+_GAP = "<gap>"
+
 
 class Turn:
     """Replicas of a service take turns on one row's lock, so each turn sees all that the ones before it did."""
@@ -39,7 +41,8 @@ class Turn:
         self.fault: str | None = None
         """Set when a duty's first input broke the turn before, so that the duty sets that input aside."""
         self.messages: list[Message] = []
-        self._records: list[tuple[str, dict[str, Any]]] = []
+        self._records: list[tuple[str, int, str]] = []
+        self._answers: list[tuple[str, Answered]] = []
         self._found: tuple[int, int, str] | None = None
 
     @classmethod
@@ -51,26 +54,37 @@ class Turn:
             turn._found = sequence, catalog, positions
         return turn
 
-    def record(self, subject: str, facts: Sequence[Any]) -> list[tuple[int, bytes]]:
+    def record(self, subject: str, facts: Sequence[Any]) -> list[tuple[int, str]]:
         """Adds the facts to the history. Gives the sequence number and the JSON of each record that they fill."""
-        text = orjson.dumps(facts)
-        if len(text) > RECORD_BYTES and (half := len(facts) // 2):
+        if len(encoded := orjson.dumps(facts)) > RECORD_BYTES and (half := len(facts) // 2):
             return self.record(subject, facts[:half]) + self.record(subject, facts[half:])
         self.sequence += 1
-        self._records.append((subject, {"sequence": self.sequence, "at": self.now, "facts": orjson.Fragment(text)}))
+        self._records.append((subject, self.sequence, text := encoded.decode()))
         return [(self.sequence, text)]
 
     def answer(self, subject: str, answer: Answered) -> None:
-        self.record(subject, [answer])
+        self._answers.append((subject, answer))
         self.transaction.insert(tables.answers, [answer_row(self.service, self.now, subject, answer)])
 
     def history(self, topic: str, kind: str, source: str) -> list[Message]:
-        if self._records:
-            self._records[-1][1].update(positions={str(p): o for p, o in self.positions.items()}, catalog=self.catalog)
-        time = rfc3339(self.now)
+        # After their effects, so that a log that ends within a turn never holds an answer alone.
+        for subject, answer in self._answers:
+            self.record(subject, [answer])
+        if not self._records:
+            return []
+        # A turn's messages differ in four places only, so the rest is encoded once.
+        data = {"sequence": _GAP, "at": self.now, "facts": _GAP}
+        a, b, c, d, end = encode(kind, _GAP, source, _GAP, rfc3339(self.now), data).split(f'"{_GAP}"')
+        messages = [
+            Message(topic, subject, f'{a}"history-{n}"{b}{orjson.dumps(subject).decode()}{c}{n}{d}{facts}{end}')
+            for subject, n, facts in self._records[:-1]
+        ]
+        subject, n, facts = self._records[-1]
+        data |= {"sequence": n, "facts": orjson.Fragment(facts), "catalog": self.catalog}
+        data["positions"] = {str(partition): offset for partition, offset in self.positions.items()}
         return [
-            Message(topic, subject, encode(kind, f"history-{data['sequence']}", source, subject, time, data))
-            for subject, data in self._records
+            *messages,
+            Message(topic, subject, encode(kind, f"history-{n}", source, subject, rfc3339(self.now), data)),
         ]
 
     def save(self) -> None:

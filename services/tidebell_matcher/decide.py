@@ -22,7 +22,8 @@ class Matcher:
         if "tidebellworkflow" in event:
             return self._manual(event, version, logged_at)
         data, starts = events.attributes_of(event), {}
-        candidates = sorted(self._index.candidates(event["type"], data, version), key=attrgetter("workflow", "order"))
+        if len(candidates := self._index.candidates(event["type"], data, version)) > 1:
+            candidates.sort(key=attrgetter("workflow", "order"))
         for found in candidates:
             if found.workflow not in starts and found.trigger.filter.passes(data):
                 starts[found.workflow] = _start(found.workflow, found.revision, found.trigger, event, logged_at)

@@ -1,7 +1,7 @@
 """Finds the triggers that an event may match, at a cost that doesn't grow with their number."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,15 +34,19 @@ class Index:
         # By event type, the root of the first attribute compared, all the attributes compared, and their values.
         self._tree: dict[str, dict[str, dict[tuple[str, ...], dict[tuple[Any, ...], list[Candidate]]]]] = {}
 
-    def candidates(self, kind: str, data: Mapping[str, Any], version: int) -> Iterator[Candidate]:
+    def candidates(self, kind: str, data: Mapping[str, Any], version: int) -> list[Candidate]:
         while self._version < version:
             self._advance()
-        roots = self._tree.get(kind, {})
+        roots, found = self._tree.get(kind, {}), []
         for root in roots if len(roots) <= len(data) else {"", *map(_root, data)} & roots.keys():
             for attributes, by_values in roots[root].items():
-                values = tuple([look_up(data, attribute) for attribute in attributes])
-                if not any(isinstance(value, dict | list) for value in values):
-                    yield from (c for c in by_values.get(values, ()) if c.since <= version < c.until)
+                try:
+                    filed = by_values.get(tuple([look_up(data, attribute) for attribute in attributes]))
+                except TypeError:  # A list or a mapping, which no trigger is filed under.
+                    continue
+                if filed:
+                    found += [candidate for candidate in filed if candidate.since <= version < candidate.until]
+        return found
 
     def _advance(self) -> None:
         version = self._version + 1

@@ -36,7 +36,8 @@ class Matching:
             command = self._command(record)
             uid = event_uid(command.event["source"], command.event["id"])
             message = command_message(command, uid, events.MATCHER, (record.key or uid)[:512], record.time)
-            if len(message.value) > topics.MAX_RECORD_BYTES // 4:
+            # The limits on an event and on attributes leave room for one start.
+            if len(command.starts) > 1 and len(message.value) > topics.MAX_RECORD_BYTES // 4:
                 raise Unreadable(f"its {len(command.starts):,} work items and their attributes do not fit one message")
         except Unreachable:
             raise

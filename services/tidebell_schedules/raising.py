@@ -1,6 +1,7 @@
 """Decides which events a schedule raises now: those that are due, those that were missed, and the ends it owes."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from schedule_core import END, START, Lane, Occurrence, Schedule
@@ -73,24 +74,24 @@ class Raising:
 
     def raise_due(self, lane: Lane, until: float, *, ending: str | None = None) -> None:
         """`ending` says why the range's old occurrences stop at `until`; those are never caught up."""
-        cursor = self.state.cursors.get(lane)
-        if cursor is None or cursor.due is None or cursor.due > until or (schedule := self.schedule) is None:
+        cursor, view, name = self.state.cursors.get(lane), self.view, self.state.name
+        if cursor is None or cursor.due is None or cursor.due > until or (schedule := view.schedule(name)) is None:
             return
-        after, due = cursor.due - 1, None
+        after = cursor.due - 1
         if blocked := schedule.first_blocked(lane, cursor.after, cursor.due):
             self.record(NotRaised(lane.range, "blocked", blocked[0], after, None, blocked[1]))
-        grace = self.view.grace(self.state.name)
-        last_missed = min(math.floor(until), math.ceil(self.now - grace) - 1)
+        last_missed = min(math.floor(until), math.ceil(self.now - view.grace(name)) - 1)
         if cursor.due <= last_missed:
             self._catch_up(schedule, lane, after, last_missed, ending)
             after = last_missed
-        for count, occurrence in enumerate(schedule.occurrences(lane, after)):
-            if occurrence.time > until or (count == AT_ONCE and not ending):
-                due = occurrence.time
-                break
+        occurrence, rest = self._walk(schedule, lane, after)
+        count = 0
+        while occurrence and occurrence.time <= until and (count < AT_ONCE or ending):
             self.raise_occurrence(schedule, lane, occurrence)
-            after = occurrence.time
-        self.record(CursorMoved(*lane, after, due))
+            after, occurrence, count = occurrence.time, next(rest, None), count + 1
+        if occurrence:
+            self.state.walks[lane] = schedule, occurrence, rest
+        self.record(CursorMoved(*lane, after, occurrence.time if occurrence else None))
 
     def raise_occurrence(self, schedule: Schedule, lane: Lane, occurrence: Occurrence, marks: Marks = ON_TIME) -> None:
         if (key := self.key(lane, occurrence)) not in self.state.status.dropped:
@@ -115,7 +116,12 @@ class Raising:
         return None
 
     def close(self, window: EndOwed, marks: Marks | None = None) -> None:
-        marks = marks or Marks(manual=window.manual, workflow=window.workflow)
+        if marks is None:
+            marks = (
+                Marks(manual=window.manual, workflow=window.workflow)
+                if window.manual or window.workflow is not None
+                else ON_TIME
+            )
         self._announce(END, window.window_id, window.end, window, marks)
         if window.window_id in self.state.owed:
             self.record(EndSettled(window.timetable, window.range, window.window_id))
@@ -138,6 +144,13 @@ class Raising:
             reason=reason,
         )
         self.tell(events.MISSED, derive("missed", occurrence_id(self.state.name, *lane, first)), lane.range, missed)
+
+    def _walk(self, schedule: Schedule, lane: Lane, after: float) -> tuple[Occurrence | None, Iterator[Occurrence]]:
+        """The first occurrence after that instant, and the rest."""
+        walk = self.state.walks.pop(lane, None)
+        if walk and walk[0] is schedule and walk[1].time == after + 1:
+            return walk[1:]
+        return next(rest := schedule.occurrences(lane, after), None), rest
 
     def _catch_up(self, schedule: Schedule, lane: Lane, after: float, until: float, ending: str | None) -> None:
         body, count = self.body, schedule.count(lane, after, until)
@@ -170,13 +183,8 @@ class Raising:
             "backfill": marks.backfill,
         }
         if window:
-            data |= {
-                "time_range_name": window.range,
-                "timetable_name": window.timetable,
-                "window_id": key,
-                "time_range_start": rfc3339(window.start),
-                "time_range_end": rfc3339(window.end),
-            }
+            data["time_range_name"], data["timetable_name"], data["window_id"] = window.range, window.timetable, key
+            data["time_range_start"], data["time_range_end"] = rfc3339(window.start), rfc3339(window.end)
         name, range_name, its_id = self.state.name, window.range if window else "", event_id(key, kind)
         self.facts.append(Raised(range_name, time, kind, its_id, marks.manual))
         self.announcements.append(

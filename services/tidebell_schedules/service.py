@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from operator import itemgetter
 
-import orjson
 import structlog
 
 from schedule_core import Lane
@@ -168,6 +167,7 @@ class ScheduleService(Service):
         if announcements:
             announcements.sort(key=itemgetter(0, 1, 2, 3, 4))
             turn.messages += map(_message, announcements)
+        if announcements and self.TELLS:
             turn.transaction.after_commit.append(partial(_tell, announcements))
 
 
@@ -182,11 +182,11 @@ def _set_aside(raising: Raising, timer: Timer, fault: str) -> None:
 
 def _message(event: Announcement) -> Message:
     key = f"{event.schedule}/{event.range}" if event.range else event.schedule
-    content = wrap(event.type, event.id, events.SCHEDULES, key, rfc3339(event.time), event.data, {})
+    content = wrap(event.type, event.id, events.SCHEDULES, key, rfc3339(event.time), event.data)
     content["tidebellcatalog"] = event.catalog
     if event.workflow is not None:
         content["tidebellworkflow"] = event.workflow
-    return Message(topics.EVENTS, SCHEDULED_KEY + key, orjson.dumps(content).decode(), content)
+    return Message(topics.EVENTS, SCHEDULED_KEY + key, content, content)
 
 
 def _tell(announcements: list[Announcement]) -> None:

@@ -1,9 +1,12 @@
 """A schedule's state, as the fold of its facts. It makes no choices."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from schedule_core import Lane
-from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, EndSettled, ScheduleFact, Status, StatusChanged
+from schedule_core import Lane, Occurrence, Schedule
+from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, ScheduleFact, Status
+
+Walk = tuple[Schedule, Occurrence, Iterator[Occurrence]]
 
 
 @dataclass(slots=True)
@@ -14,16 +17,18 @@ class ScheduleState:
     status: Status = field(default_factory=Status)
     cursors: dict[Lane, CursorMoved] = field(default_factory=dict)
     owed: dict[str, EndOwed] = field(default_factory=dict)
+    walks: dict[Lane, Walk] = field(default_factory=dict)
+    """Where the last search of each range stopped, for as long as this state is in memory."""
 
     def apply(self, fact: ScheduleFact) -> None:
-        match fact:
-            case CursorMoved(due=None):
+        match fact.fact:
+            case "cursor_moved" if fact.due is None:
                 self.cursors.pop(Lane(fact.timetable, fact.range), None)
-            case CursorMoved():
+            case "cursor_moved":
                 self.cursors[Lane(fact.timetable, fact.range)] = fact
-            case EndOwed():
+            case "end_owed":
                 self.owed[fact.window_id] = fact
-            case EndSettled():
+            case "end_settled":
                 self.owed.pop(fact.window_id, None)
-            case StatusChanged():
+            case "status_changed":
                 self.status = fact.status

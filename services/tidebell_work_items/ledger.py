@@ -114,14 +114,14 @@ class Ledger:
         self.cache.trim(stored for stored, _ in used)
         return self.write_effects([(stored.item, now, new) for stored, new in changed])
 
-    def write(self, records: Sequence[tuple[Stored, int, float, bytes]]) -> None:
+    def write(self, records: Sequence[tuple[Stored, int, float, str]]) -> None:
         """Each record is a work item as it is after the record, with the record's sequence, time and facts."""
         added, moved, history = [], [], []
         for stored, sequence, at, text in records:
             item = stored.item
             stored.size += len(text)
             self.cache.bytes += len(text)
-            history.append((sequence, item.number, at, text.decode()))
+            history.append((sequence, item.number, at, text))
             if (progress := progress_of(item)) != stored.progress:
                 if stored.progress is None:
                     added.append((*about(item), *progress, tables.YOUNG))

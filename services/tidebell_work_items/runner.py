@@ -1,7 +1,7 @@
 """Runs attempts on threads, apart from the turns, so that a slow activity holds nothing else up."""
 
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -36,21 +36,27 @@ class Runner:
         self._environment = environment
         self._secrets = Secrets(environment)
         self._wake = wake
-        self._queue: SimpleQueue[Job] = SimpleQueue()
+        self._queue: deque[Job] = deque()
         self._lock = threading.Lock()
+        self._calls: SimpleQueue[None] = SimpleQueue()
         self._idle = 0
+        self._called = False
+        """A thread is on its way to the queue."""
 
     def accept(self, attempts: list[Attempt]) -> list[Job]:
-        jobs = [
-            Job(a, Context(a.key, a.ordinal, a.work_item, a.step, self._secrets, self._environment)) for a in attempts
-        ]
-        self.jobs.update(((job.attempt.number, job.attempt.token), job) for job in jobs)
+        jobs, secrets, environment = [], self._secrets, self._environment
+        # A turn's attempts all have one runner.
+        fence = partial(self.lease.fence, attempts[0].runner if attempts else "")
+        for it in attempts:
+            job = self.jobs[it.number, it.token] = Job(
+                it, Context(it.key, it.ordinal, it.work_item, it.step, secrets, environment, fence)
+            )
+            jobs.append(job)
         return jobs
 
     def launch(self, jobs: list[Job]) -> None:
-        for job in jobs:
-            self._queue.put(job)
-        self._keep_a_thread_free()
+        self._queue += jobs
+        self._call_a_thread()
 
     def release(self, jobs: list[Job]) -> None:
         """The first finished jobs, once their results are committed."""
@@ -59,7 +65,7 @@ class Runner:
             del self.jobs[job.attempt.number, job.attempt.token]
 
     def by_workflow(self) -> Counter[str]:
-        return Counter(job.attempt.workflow for job in self.jobs.values())
+        return Counter([job.attempt.workflow for job in self.jobs.values()])
 
     def stop(self, job: Job, why: str, *, lost: bool = False) -> None:
         with self._lock:
@@ -92,36 +98,53 @@ class Runner:
         if not self.lease.holds(job.attempt.runner):
             self.stop(job, "interrupted", lost=True)
 
-    def _keep_a_thread_free(self) -> None:
-        """A thread that takes a job sees to the next, so quick jobs share a few threads and slow ones get one each."""
+    def _call_a_thread(self) -> None:
+        """One that takes a job first calls the next, so quick jobs share a few threads and slow ones get one each."""
         with self._lock:
-            if self._idle or self._queue.empty():
-                return
-            self._idle += 1
-        threading.Thread(target=self._work, name="step", daemon=True).start()
+            if self._called or not self._queue:
+                return None
+            self._called = True
+            if self._idle:
+                self._idle -= 1
+                return self._calls.put(None)
+        return threading.Thread(target=self._work, name="step", daemon=True).start()
 
     def _work(self) -> None:
-        while job := self._next():
-            self._keep_a_thread_free()
-            self._stop_if_lost(job)
-            with self._lock:
-                job.began = job.stopped_for is None
-            if job.began:
-                job.context.fence = partial(self.lease.fence, job.attempt.runner)
-                outcome = perform(job.attempt.activity, job.attempt.inputs, job.context)
-                if outcome.error:
-                    self._stop_if_lost(job)  # A command that the sentry killed was interrupted, and did not fail.
-                self.finish(job, outcome)
-            with self._lock:
-                self._idle += 1
+        while True:
+            self._called = False
+            while job := self._next():
+                if not self._called:
+                    self._call_a_thread()
+                self._run(job)
+            if not self._await_a_call():
+                return
 
     def _next(self) -> Job | None:
+        try:
+            return self._queue.popleft()
+        except IndexError:
+            return None
+
+    def _run(self, job: Job) -> None:
+        self._stop_if_lost(job)
+        with self._lock:
+            job.began = job.stopped_for is None
+        if job.began:
+            outcome = perform(job.attempt.activity, job.attempt.inputs, job.context)
+            if outcome.error:
+                self._stop_if_lost(job)  # A command that the sentry killed was interrupted, and did not fail.
+            self.finish(job, outcome)
+
+    def _await_a_call(self) -> bool:
+        with self._lock:
+            self._idle += 1
         while True:
             try:
-                job = self._queue.get(timeout=IDLE_THREAD_SECONDS)
+                self._calls.get(timeout=IDLE_THREAD_SECONDS)
             except Empty:
-                job = None
-            with self._lock:
-                if job or self._queue.empty():
-                    self._idle -= 1
-                    return job
+                with self._lock:
+                    if self._idle:  # Otherwise a call has just been made, and counts on this thread.
+                        self._idle -= 1
+                        return False
+            else:
+                return True

@@ -132,7 +132,8 @@ class WorkItemService(Service):
             self.log.when_published(self.NAME, partial(runner.launch, once_only))
         if runner.finished:
             self.wanted = True
-        telling.tell(runs)
+        if self.TELLS:
+            telling.tell(runs)
 
     def _take_results(self, turn: Turn, limit: int) -> bool:
         batch, jobs = self._batch, self.runner.finished[:limit]

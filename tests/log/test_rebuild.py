@@ -152,6 +152,19 @@ def test_a_queue_goes_on_when_the_log_ends_within_a_turn(folder):
         assert system.states() == ["completed", "completed"]
 
 
+def test_no_answer_outlives_its_effect_when_the_log_ends_within_a_turn(folder):
+    with running_system(folder) as system:
+        system.apply(workflow("steps: [{do: pause, with: {for: 1d}}]"))
+        system.emit("Go")
+        system.post(f"work-items/{system.item()['id']}/cancel")
+    last = f"SELECT max(position) FROM log WHERE {HISTORY}"
+    change(folder, "DELETE FROM turns", f"DELETE FROM log WHERE position = ({last})")
+    installation.rebuild(folder)
+    with running_system(folder, start=HALF_PAST_TWO) as system:
+        system.settle()
+        assert system.states() == ["cancelled"]
+
+
 @pytest.mark.parametrize(
     ("damage", "complaint"),
     [

@@ -42,9 +42,10 @@ class UnrulyLog:
 
     def publish(self, messages):
         self.time = max(self.time, self.clock())
-        for topic, key, value, _ in messages:
+        for message in messages:
+            topic, key = message.topic, message.key
             records = self.partitions[topic][number := partition_of(key, len(self.partitions[topic]))]
-            records.append(Record(topic, number, len(records), self.time, key, value.encode()))
+            records.append(Record(topic, number, len(records), self.time, key, message.value))
 
     def stage(self, transaction, sender, messages):
         if not self.calm and self.random.random() < 0.05:

@@ -51,7 +51,8 @@ def simulate(
     # A batch makes many short-lived objects.
     gc.freeze()
     gc.set_threshold(700_000, 20, 100)
-    with Simulation(path, start or f"{datetime.now(UTC):%FT%TZ}", outcomes) as simulation:
+    moments = 0 if as_json else limit + 1 if limit else None
+    with Simulation(path, start or f"{datetime.now(UTC):%FT%TZ}", outcomes, moments=moments) as simulation:
         if events:
             simulation.expect(iter(partial(events.readline, 4 * MAX_EVENT_BYTES), b""), events.name)
         with on_terminal() as progress:

@@ -1,8 +1,8 @@
 """What the services store, in dictionaries. Only the storing differs: all that decides is inherited."""
 
 from bisect import bisect_left, insort
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from heapq import heappop, heappush
 from itertools import count, islice
 from typing import Any, Generic, TypeVar
@@ -20,7 +20,7 @@ from tidebell_work_items.core import keys
 from tidebell_work_items.core.state import WorkItem
 from tidebell_work_items.core.waking import Arrival
 from tidebell_work_items.filing import Filing
-from tidebell_work_items.ledger import Dated, Ledger, Stored, progress_of
+from tidebell_work_items.ledger import Dated, Ledger, Stored, about, progress_of
 
 T = TypeVar("T", bound=tuple[Any, ...])
 
@@ -91,22 +91,30 @@ class MemorySchedules(schedules.Ledger):
 
 
 class MemoryLedger(Ledger):
-    """Every work item stays in its cache."""
+    """`watch` sees each record as it is made. If `forgetful`, only its row is left of a work item that has ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, watch: Callable[[WorkItem, list[Dated]], None], *, forgetful: bool) -> None:
         super().__init__(NO_DATABASE)
-        self.history: list[tuple[WorkItem, float, list[WorkItemFact]]] = []
         self.holds: dict[str, set[str]] = defaultdict(set)
+        self._watch, self._forgetful = watch, forgetful
         self._numbers: dict[str, int] = {}
+        self._rows: dict[int, Row] = {}
+        self._histories: dict[int, list[Dated]] = defaultdict(list)
         self._alarms = _Alarms[tuple[float, int]](self._stands)
-        self._by_number: dict[int, list[Dated]] = defaultdict(list)
-        self._sorted_out = 0
+
+    def rows(self) -> Iterator[Row]:
+        """As the `work_items` table would have them, the oldest first."""
+        return (self._rows.get(number) or _row(self.cache.stored[number].item) for number in self._numbers.values())
 
     def follow(self, sequence: int) -> set[int] | None:
         return set()
 
     def numbers_of(self, ids: list[str]) -> dict[str, int]:
         return {item_id: self._numbers[item_id] for item_id in ids if item_id in self._numbers}
+
+    def load(self, numbers: Sequence[int]) -> list[Stored]:
+        cached = self.cache.stored
+        return [cached[number] for number in numbers if number in cached]
 
     def ids_of(self, numbers: list[int]) -> list[str]:
         return [stored.item.id for stored in self.load(sorted(set(numbers)))]
@@ -118,23 +126,26 @@ class MemoryLedger(Ledger):
         return self._alarms.first()
 
     def history_of(self, number: int) -> list[Dated]:
-        for item, at, facts in self.history[self._sorted_out :]:
-            self._by_number[item.number].append((at, facts))
-        self._sorted_out = len(self.history)
-        return self._by_number[number]
+        return self._histories[number]
 
     def commit(self, turn: Turn, used: Sequence[tuple[Stored, list[WorkItemFact]]]) -> bool:
         records = []
         for stored, facts in used:
-            if facts:
-                item = stored.item
-                records.append((item, turn.now, facts))
-                self._numbers[item.id] = item.number
-                stored.progress = progress_of(item)
-                if (wake_at := stored.progress[-1]) is not None:
-                    self._alarms.set((wake_at, item.number))
+            if not facts:
+                continue
+            item = stored.item
+            records.append((item, turn.now, facts))
+            number = self._numbers[item.id] = item.number
+            (history := self._histories[number]).append((turn.now, facts))
+            self._watch(item, history)
+            if item.ended and self._forgetful:
+                self._rows[number] = _row(item)
+                del self.cache.stored[number], self._histories[number]
+                continue
+            stored.progress = progress_of(item)
+            if (wake_at := stored.progress[-1]) is not None:
+                self._alarms.set((wake_at, number))
         turn.sequence += len(records)
-        self.history += records
         return self.write_effects(records)
 
     def _write_effects(self, cleared: list[str], released: list[Row], placed: list[Row], wakes: list[Row]) -> None:
@@ -146,8 +157,12 @@ class MemoryLedger(Ledger):
             self.holds[row[0]].add(row[1])
 
     def _stands(self, alarm: tuple[float, int]) -> bool:
-        progress = self.cache.stored[alarm[1]].progress
-        return progress is not None and progress[-1] == alarm[0]
+        stored = self.cache.stored.get(alarm[1])
+        return bool(stored and stored.progress and stored.progress[-1] == alarm[0])
+
+
+def _row(item: WorkItem) -> Row:
+    return *about(item), *progress_of(item)
 
 
 class MemoryFiling(Filing):
@@ -194,14 +209,24 @@ class MemoryFiling(Filing):
 
 
 class MemoryEvents(kept_events.KeptEvents):
-    def __init__(self) -> None:
+    def __init__(self, watch: Callable[[HandleEvent], None]) -> None:
         super().__init__(NO_DATABASE)
+        self._watch = watch
         self._moved_ends = {}  # Nobody moves a window in a simulation.
         self._by_key: dict[str, list[str]] = defaultdict(list)
+        self._in_order: deque[Arrival] = deque()
 
-    @property
-    def all(self) -> Iterable[HandleEvent]:
-        return self._commands.values()
+    def trim(self, before: float) -> None:
+        gone: dict[str, int] = {}
+        while self._in_order and self._in_order[0].command.logged_at < before:
+            uid, _, its_keys = self._in_order.popleft()
+            del self._commands[uid]
+            for key in its_keys:
+                gone[key] = gone.get(key, 0) + 1
+        for key, how_many in gone.items():
+            del self._by_key[key][:how_many]
+            if not self._by_key[key]:
+                del self._by_key[key]
 
     def known(self, uids: list[str]) -> list[str]:
         return [uid for uid in uids if uid in self._commands]
@@ -214,7 +239,9 @@ class MemoryEvents(kept_events.KeptEvents):
         return {key: uids[bisect_left(uids, since, key=logged_at) :] for key, uids, since in filed}
 
     def _write(self, arrivals: list[Arrival]) -> None:
+        self._in_order += arrivals
         for uid, command, its_keys in arrivals:
+            self._watch(command)
             self._commands[uid] = command
             for key in its_keys:
                 self._by_key[key].append(uid)

@@ -23,10 +23,11 @@ class MemoryLog:
 
     def publish(self, messages: Sequence[Message]) -> None:
         now = self._clock()
-        for topic, key, value, content in messages:
-            records = self._records[topic]
-            offset = self._heads[topic] + len(records)
-            records.append(Record(topic, 0, offset, now, key, b"" if content else value.encode(), (), content))
+        for it in messages:
+            records, value = self._records[it.topic], b"" if it.content else it.value
+            records.append(
+                Record(it.topic, 0, self._heads[it.topic] + len(records), now, it.key, value, (), it.content)
+            )
         for topic in {message.topic for message in messages}:
             for wake in self._wakers[topic]:
                 wake()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
-from tidebell.simulation.memory_books import MemorySchedules
+from tidebell.simulation.memory_books import MemoryEvents, MemoryFiling, MemoryLedger, MemorySchedules
 from tidebell_activities import Context, Outcome
 from tidebell_matcher.service import MatcherService
 from tidebell_runtime.clock import Clock
@@ -19,6 +19,8 @@ from tidebell_work_items.core.run import Attempt
 from tidebell_work_items.runner import Job, Runner
 from tidebell_work_items.service import WorkItemService
 from tidebell_work_items.settings import Settings
+
+TRIM_SECONDS = 86400
 
 
 class VirtualRunner(Runner):
@@ -50,6 +52,8 @@ class VirtualRunner(Runner):
 class _Unstored(Service):
     """Each turn follows on from the one before, and it sleeps until it has something to do."""
 
+    TELLS = False
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.positions: dict[int, int] = {0: 0}
@@ -79,13 +83,23 @@ class Matcher(_Unstored, MatcherService):
 
 
 class WorkItems(_Unstored, WorkItemService):
-    def __init__(self, runtime: Runtime, wake: Callable[[], None], books: Books) -> None:
+    def __init__(
+        self, runtime: Runtime, wake: Callable[[], None], ledger: MemoryLedger, filing: MemoryFiling, kept: MemoryEvents
+    ) -> None:
         super().__init__(runtime, wake, Settings.from_environment({}), VirtualRunner)
-        self._books = books
+        self._books, self._kept = Books(ledger, filing, kept), kept
 
     def books(self, turn: Turn) -> Books:
         return self._books
 
     def duties(self) -> Sequence[Duty]:
-        """No runner is ever lost. Nothing is trimmed, so that the end can still tell of the beginning."""
-        return self.deciding()
+        """No runner is ever lost."""
+        return [*self.deciding(), self._trim]
+
+    def _trim(self, turn: Turn, limit: int) -> bool:
+        if turn.now - self._trimmed_at > TRIM_SECONDS:
+            self._trimmed_at = turn.now
+            items = (stored.item for stored in self._ledger.cache.stored.values())
+            oldest = next((item.created.cause.logged_at for item in items if not item.ended), turn.now)
+            self._kept.trim(min(oldest, turn.now - self._settings.keep_events_seconds))
+        return False

@@ -1,14 +1,13 @@
 """What happened in a simulation, in order and in words."""
 
-import heapq
-from collections.abc import Iterator
-from operator import attrgetter
 from typing import NamedTuple
 
-from tidebell.simulation.memory_books import MemoryEvents, MemoryLedger
 from tidebell_contracts import events
 from tidebell_contracts import work_item_facts as facts
+from tidebell_contracts.commands import HandleEvent
 from tidebell_contracts.times import rfc3339
+from tidebell_work_items.core.state import WorkItem
+from tidebell_work_items.ledger import Dated
 
 
 class Moment(NamedTuple):
@@ -19,28 +18,32 @@ class Moment(NamedTuple):
     work_item: str | None = None
 
 
-def moments(kept: MemoryEvents, ledger: MemoryLedger) -> Iterator[Moment]:
-    return heapq.merge(_of_events(kept), _of_work_items(ledger), key=attrgetter("at"))
+class Timeline:
+    def __init__(self, room: float) -> None:
+        """It takes no more once it has `room` moments."""
+        self.moments: list[Moment] = []
+        self._room = room
+        self._steps: dict[tuple[str, str], str] = {}
 
-
-def _of_events(kept: MemoryEvents) -> Iterator[Moment]:
-    for command in list(kept.all):
+    def note_event(self, command: HandleEvent) -> None:
+        if len(self.moments) >= self._room:
+            return
         event, at = command.event, command.logged_at
         if event["type"] == events.SCHEDULED:
             data = event["data"]
-            yield Moment(at, subject(data["schedule_name"], data.get("time_range_name")), data["event_type"])
+            self.moments.append(
+                Moment(at, subject(data["schedule_name"], data.get("time_range_name")), data["event_type"])
+            )
         elif not events.is_ours(event["type"]):
-            yield Moment(at, event["source"], event["type"])
+            self.moments.append(Moment(at, event["source"], event["type"]))
 
-
-def _of_work_items(ledger: MemoryLedger) -> Iterator[Moment]:
-    steps: dict[tuple[str, str], str] = {}
-    for item, at, its_facts in ledger.history:
-        for fact in its_facts:
+    def note_facts(self, item: WorkItem, record: Dated) -> None:
+        at, its_facts = record
+        for fact in its_facts if len(self.moments) < self._room else ():
             if isinstance(fact, facts.StepReached):
-                steps[item.id, fact.branch] = f"{fact.branch} {fact.step.removesuffix('[]')}".strip()
-            elif what := _said(fact, steps.get((item.id, getattr(fact, "branch", "")), "")):
-                yield Moment(at, subject(item.created.workflow, item.created.range), what, item.id)
+                self._steps[item.id, fact.branch] = f"{fact.branch} {fact.step.removesuffix('[]')}".strip()
+            elif what := _said(fact, self._steps.get((item.id, getattr(fact, "branch", "")), "")):
+                self.moments.append(Moment(at, subject(item.created.workflow, item.created.range), what, item.id))
 
 
 def _said(fact: facts.WorkItemFact, step: str) -> str | None:

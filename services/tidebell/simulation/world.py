@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any, Self, cast
 from zoneinfo import ZoneInfo
@@ -36,9 +36,9 @@ from tidebell_runtime.clock import ManualClock
 from tidebell_runtime.definitions import Definitions
 from tidebell_runtime.loop import Loop
 from tidebell_runtime.service import Runtime
-from tidebell_runtime.store import Row, Store
-from tidebell_work_items.batch import Books
-from tidebell_work_items.ledger import Stored, about
+from tidebell_runtime.store import Store
+from tidebell_work_items.core.state import WorkItem
+from tidebell_work_items.ledger import Dated
 
 # Each work item costs about 10 KB until the simulation is closed.
 MAX_OCCURRENCES = 200_000
@@ -50,12 +50,19 @@ _ALL = 2**31
 class Simulation:
     """Times are RFC 3339, local to the definitions' time zone without an offset, or a length of time from now."""
 
-    def __init__(self, definitions: str | Path | Source, start: str, outcomes: Any = None) -> None:
-        """`outcomes` is a list of rules, or the path of a YAML file with one."""
+    def __init__(
+        self, definitions: str | Path | Source, start: str, outcomes: Any = None, *, moments: int | None = None
+    ) -> None:
+        """`outcomes` is a list of rules, or the path of a YAML file with one.
+
+        With `moments` it is quicker and smaller: the timeline stops at about so many, and `item` knows only live work items.
+        """
         source = definitions if isinstance(definitions, Source) else read_path(Path(definitions))
         self.zone = _zone(source)
         self._clock = clock = ManualClock(_instant(start, self.zone) - _JUST_BEFORE)
-        self._ledger, self._filing, self._events = MemoryLedger(), MemoryFiling(), MemoryEvents()
+        self._timeline = timeline.Timeline(math.inf if moments is None else moments)
+        self._found: list[findings.Finding] = []
+        self._ledger, self._filing = MemoryLedger(self._watch, forgetful=moments is not None), MemoryFiling()
         log = MemoryLog(clock)
         self._runtime = Runtime(Store.sqlite(None), log, Definitions(log), clock)
         with source.locating():
@@ -66,7 +73,8 @@ class Simulation:
         self._notes = [str(source.locate(warning)) for warning in plan.warnings]
         self._coming: deque[tuple[float, bytes]] = deque()
         self._emitted = 0
-        work_items = partial(services.WorkItems, books=Books(self._ledger, self._filing, self._events))
+        kept = MemoryEvents(self._timeline.note_event)
+        work_items = partial(services.WorkItems, ledger=self._ledger, filing=self._filing, kept=kept)
         self._loop = Loop(self._runtime, [services.Schedules, services.Matcher, work_items])
         log.matched = cast(services.Matcher, self._loop.services[1]).positions
         self._runner = cast(services.VirtualRunner, cast(services.WorkItems, self._loop.services[2]).runner)
@@ -129,33 +137,41 @@ class Simulation:
         self, *, state: str | None = None, workflow: str | None = None, range: str | None = None
     ) -> list[api.WorkItem]:
         """The oldest first."""
-        items = (reading.summary(_row(stored)) for stored in self._ledger.cache.stored.values())
-        wanted = [
-            (key, it) for key, it in (("state", state), ("workflow", workflow), ("range", range)) if it is not None
-        ]
-        return [item for item in items if not wanted or all(item.get(key) == it for key, it in wanted)]
+        items = list(map(reading.summary, self._ledger.rows()))
+        for key, wanted in (("state", state), ("workflow", workflow), ("range", range)):
+            items = items if wanted is None else [item for item in items if item.get(key) == wanted]
+        return items
 
     def item(self, id: str) -> api.WorkItemDetail:
         """With its steps, their inputs and outputs, and what it waits for."""
-        found = self._ledger.load(list(self._ledger.numbers_of([id]).values()))
-        found = found or [it for it in self._ledger.cache.stored.values() if it.item.id.startswith(id.strip().lower())]
-        return reading.described(reading.the_one([_row(it) for it in found[:2]], id), self._ledger, self._filing, _ALL)
+        rows = [
+            row for row in self._ledger.rows() if row[1].startswith(id.strip().lower()) and self._ledger.load(row[:1])
+        ]
+        return reading.described(reading.the_one(rows, id), self._ledger, self._filing, _ALL)
 
     def in_maintenance(self) -> list[str]:
         return sorted(set[str]().union(*self._ledger.holds.values()))
 
     def timeline(self) -> Iterator[timeline.Moment]:
-        return timeline.moments(self._events, self._ledger)
+        return iter(self._timeline.moments)
 
     def findings(self) -> list[findings.Finding]:
         """Work items that failed, were skipped, overran their window, or wait for what will not come."""
-        return findings.found_in(self._ledger, self._view, self._clock.now)
+        found = list(self._found)
+        for item in (stored.item for stored in self._ledger.cache.stored.values() if not stored.item.ended):
+            found += findings.found_in(item, self._ledger.history_of(item.number), self._view, self._clock.now)
+        return sorted(found, key=attrgetter("at"))
 
     def notes(self) -> list[str]:
         """About what the simulation was given."""
         unused = [f"outcome {index + 1} applied to no step" for index in self._outcomes.unused()]
         lost = [f"a message was set aside: {letter.reason}" for _, letter in letters_in(self._runtime.log)]
         return self._notes + unused + lost
+
+    def _watch(self, item: WorkItem, history: list[Dated]) -> None:
+        self._timeline.note_facts(item, history[-1])
+        if item.ended:
+            self._found += findings.found_in(item, history, self._view, self._clock.now)
 
     def _run_to(self, end: float, progress: Progress) -> None:
         clock, coming, began = self._clock, self._coming, self._clock.now
@@ -195,10 +211,6 @@ class Simulation:
 
     def _range_of(self, number: int) -> str | None:
         return self._ledger.cache.stored[number].item.created.range
-
-
-def _row(stored: Stored) -> Row:
-    return *about(stored.item), *(stored.progress or ())
 
 
 def _zone(source: Source) -> ZoneInfo:

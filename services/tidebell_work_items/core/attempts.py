@@ -31,18 +31,17 @@ def attempt(run: Run, branch: Branch, step: Step) -> None:
         _check(run, branch, guard)
     inputs = step.inputs.render(Scope(run, branch))
     recordable(inputs, "its inputs")
-    call = flow.Call(run, branch, step)
     if outside is None:
         run.record(facts.AttemptBegan(branch.path, inputs))
-        flow.perform(call, activity.name, _validated(activity, inputs))
+        flow.perform(run, branch, step, activity.name, _validated(activity, inputs))
         return
     given = inputs
     if outside is not activity:
-        given = inputs | flow.place_holds(call, _validated(activity, inputs))
+        given = inputs | flow.place_holds(run, branch, step, _validated(activity, inputs))
     run.record(facts.AttemptBegan(branch.path, inputs, around.runner))
     around.slots.take(workflow)
     item, deadline = run.item, (step.timeout or DEFAULT_TIMEOUT).after(run.now, run.workflow.zone)
-    which = (item.number, branch.token, item.id, workflow, branch.path, step.name, call.key, branch.attempts)
+    which = (item.number, branch.token, item.id, workflow, branch.path, step.name, run.key(branch), branch.attempts)
     run.attempts.append(Attempt(*which, outside, given, _repeatable(step), around.runner, deadline))
 
 
@@ -76,7 +75,7 @@ def _repeatable(step: Step) -> bool:
 
 def _validated(activity: Activity, inputs: dict[str, Any]) -> Any:
     try:
-        return activity.inputs.model_validate(inputs)
+        return activity.validate(inputs)
     except ValidationError as error:
         raise StepError("; ".join(map(str, explained(error, inputs, lambda _: [])))) from None
 

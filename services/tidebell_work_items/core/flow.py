@@ -1,7 +1,7 @@
 """The activities that need nothing but the work item and the catalog. Their effects commit with the turn."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from schedule_core import parse_instant
 from tidebell_activities import flow as given
@@ -11,7 +11,6 @@ from tidebell_catalog.templates import as_text
 from tidebell_catalog.workflows import Step
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.envelope import MAX_EVENT_BYTES
-from tidebell_contracts.ids import derive
 from tidebell_work_items.core import waits
 from tidebell_work_items.core.branches import Branch
 from tidebell_work_items.core.run import Publication, Run, StepError, recordable
@@ -22,20 +21,8 @@ ENVELOPE_BYTES = 2048
 Outputs = dict[str, Any]
 
 
-class Call(NamedTuple):
-    run: Run
-    branch: Branch
-    step: Step
-
-    @property
-    def key(self) -> str:
-        """The same for every attempt."""
-        return derive(self.run.item.id, self.branch.visit)
-
-
-def perform(call: Call, activity: str, inputs: Any) -> None:
-    result = _ACTIVITIES[activity](call, inputs)
-    run, branch, step = call
+def perform(run: Run, branch: Branch, step: Step, activity: str, inputs: Any) -> None:
+    result = _ACTIVITIES[activity](run, branch, step, inputs)
     if isinstance(result, facts.WaitBegan):
         if step.timeout and result.deadline is None:
             result.deadline = step.timeout.after(run.now, run.workflow.zone)
@@ -45,18 +32,19 @@ def perform(call: Call, activity: str, inputs: Any) -> None:
         run.record(facts.StepEnded(branch.path, "completed", result))
 
 
-def _check_time(call: Call, inputs: given.TimeCheck) -> Outputs:
-    at = call.run.now if inputs.time in (None, "now") else parse_instant(str(inputs.time), call.run.workflow.zone)
-    names = call.run.around.view.timetables.ranges_at(inputs.ranges, at)
+def _check_time(run: Run, branch: Branch, step: Step, inputs: given.TimeCheck) -> Outputs:
+    at = run.now if inputs.time in (None, "now") else parse_instant(str(inputs.time), run.workflow.zone)
+    names = run.around.view.timetables.ranges_at(inputs.ranges, at)
     return {"in_time_range": bool(names), "time_range_names": names}
 
 
-def _find_computers(call: Call, inputs: given.Lookup) -> Outputs:
-    groups = list(_groups(call.run.around.view, inputs.resource, set()))
-    outputs = {
-        "computers": list(dict.fromkeys(name for group in groups for name in group.get("computers", []))),
-        "labels": {key: value for group in reversed(groups) for key, value in group.get("labels", {}).items()},
-    }
+def _find_computers(run: Run, branch: Branch, step: Step, inputs: given.Lookup) -> Outputs:
+    computers: dict[str, None] = {}
+    labels: dict[str, Any] = {}
+    for group in _groups(run.around.view, inputs.resource, set()):
+        computers |= dict.fromkeys(group.get("computers", ()))
+        labels = group.get("labels", {}) | labels
+    outputs = {"computers": list(computers), "labels": labels}
     recordable(outputs, "the group's computers")
     return outputs
 
@@ -71,46 +59,45 @@ def _groups(view: View, name: str, seen: set[str]) -> Iterator[dict[str, Any]]:
             yield from _groups(view, inner, seen)
 
 
-def place_holds(call: Call, inputs: given.Hold) -> Outputs:
-    holder = inputs.holder or call.run.item.id
-    call.run.record(facts.HoldsPlaced(holder, inputs.computers, call.branch.window))
+def place_holds(run: Run, branch: Branch, step: Step, inputs: given.Hold) -> Outputs:
+    holder = inputs.holder or run.item.id
+    run.record(facts.HoldsPlaced(holder, inputs.computers, branch.window))
     return {"holder": holder}
 
 
-def _release_holds(call: Call, inputs: given.Release) -> Outputs:
-    holder = inputs.holder or call.run.item.id
-    call.run.record(facts.HoldsReleased(holder, inputs.computers))
+def _release_holds(run: Run, branch: Branch, step: Step, inputs: given.Release) -> Outputs:
+    holder = inputs.holder or run.item.id
+    run.record(facts.HoldsReleased(holder, inputs.computers))
     return {"holder": holder}
 
 
-def _publish(call: Call, inputs: given.Publication) -> Outputs:
+def _publish(run: Run, branch: Branch, step: Step, inputs: given.Publication) -> Outputs:
     recordable([inputs.data], "the event's data", MAX_EVENT_BYTES - ENVELOPE_BYTES)
-    item = call.run.item
+    item, key = run.item, run.key(branch)
     fork = inputs.type in item.published
-    call.run.publications.append(Publication(inputs.type, call.key, inputs.subject or item.id, inputs.data, fork))
-    call.run.record(facts.Published(inputs.type, call.key))
-    return {"id": call.key}
+    run.publications.append(Publication(inputs.type, key, inputs.subject or item.id, inputs.data, fork))
+    run.record(facts.Published(inputs.type, key))
+    return {"id": key}
 
 
-def _log(call: Call, inputs: given.Line) -> Outputs:
+def _log(run: Run, branch: Branch, step: Step, inputs: given.Line) -> Outputs:
     message = as_text(inputs.message)
     if len(message) > MAX_LINE:
         message = f"{message[:MAX_LINE]} [cut: {len(message) - MAX_LINE} characters]"
-    call.run.lines[len(call.run.facts)] = (inputs.level, message)
+    run.lines[len(run.facts)] = (inputs.level, message)
     return {"message": message}
 
 
-def _end(call: Call, inputs: given.Ending) -> None:
-    run, branch, step = call
+def _end(run: Run, branch: Branch, step: Step, inputs: given.Ending) -> None:
     error = (inputs.reason or f"ended by step {step.name}")[:MAX_LINE] if inputs.outcome == "failed" else None
     run.record(facts.StepEnded(branch.path, inputs.outcome, {}, error))
     run.record(facts.FinallyStopped(error) if branch.final else facts.Stopping(inputs.outcome, error, step.name))
 
 
-_ACTIVITIES: dict[str, Callable[[Call, Any], Outputs | facts.WaitBegan | None]] = {
-    "wait_for_scheduled_event": lambda call, inputs: waits.for_scheduled_event(call.run, call.branch, inputs),
-    "wait_for_event": lambda call, inputs: waits.for_event(call.run, call.branch, call.step, inputs),
-    "pause": lambda call, inputs: waits.for_time(call.run, call.branch, inputs),
+_ACTIVITIES: dict[str, Callable[[Run, Branch, Step, Any], Outputs | facts.WaitBegan | None]] = {
+    "wait_for_scheduled_event": waits.for_scheduled_event,
+    "wait_for_event": waits.for_event,
+    "pause": waits.for_time,
     "check_time": _check_time,
     "find_computers": _find_computers,
     "set_maintenance_mode": place_holds,

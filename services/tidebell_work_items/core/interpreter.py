@@ -62,7 +62,7 @@ def end(run: Run, state: facts.State, reason: str | None, *, tell: bool = True) 
 
 
 def _is_running(run: Run, *, final: bool) -> bool:
-    return any(branch.phase is Phase.RUNNING and branch.final == final for branch in run.item.branches.values())
+    return final in [branch.final for branch in run.item.branches.values() if branch.phase is Phase.RUNNING]
 
 
 def _left_behind(run: Run) -> str | None:
@@ -81,42 +81,48 @@ def _left_behind(run: Run) -> str | None:
 
 def _conclude(run: Run, stopping: facts.Stopping) -> None:
     late_error = run.item.finally_stopped.error if run.item.finally_stopped else None
-    reason = "; ".join(filter(None, [stopping.error, late_error and f"in finally, {late_error}"])) or None
+    reason = (
+        "; ".join(filter(None, [stopping.error, f"in finally, {late_error}"])) if late_error else stopping.error or None
+    )
     end(run, "cancelled" if stopping.outcome == "cancelled" else "failed" if reason else "completed", reason)
 
 
 def _advance(run: Run, branch: Branch) -> None:
-    while not run.item.frozen(branch):
-        step, phase = run.workflow.steps[branch.step], branch.phase
+    item, steps, recorded = run.item, run.workflow.steps, run.facts
+    while not item.frozen(branch):
+        step, phase = steps[branch.step], branch.phase
         if phase is Phase.STEP_ENDED:
             if not _go_on(run, branch, step):
                 return
             continue
-        before = len(run.facts)
+        before = len(recorded)
         try:
-            _work_on(run, branch, step)
+            if phase is Phase.REACHED:
+                _enter(run, branch, step)
+            else:
+                _resume(run, branch, step)
         except (ValueError, OverflowError) as error:
             run.record(facts.StepEnded(branch.path, "failed", {}, str(error)[:MAX_REASON]))
-        if len(run.facts) == before or branch.phase is Phase.RUNNING or phase is branch.phase is Phase.LOOPING:
+        if branch.phase is Phase.RUNNING or len(recorded) == before or phase is branch.phase is Phase.LOOPING:
             return
 
 
-def _work_on(run: Run, branch: Branch, step: Step) -> None:
+def _resume(run: Run, branch: Branch, step: Step) -> None:
     match branch.phase:
-        case Phase.REACHED if run.around.budget > 0:
-            run.around.budget -= 1
-            _enter(run, branch, step)
+        case Phase.WAITING if branch.wait:
+            _watch_the_clock(run, branch, branch.wait)
         case Phase.QUEUED:
             attempts.attempt(run, branch, step)
         case Phase.RESTING if branch.retry_at <= run.now:
             attempts.attempt(run, branch, step)
-        case Phase.WAITING if branch.wait:
-            _watch_the_clock(run, branch, branch.wait)
         case Phase.LOOPING if branch.loop:
             _loop(run, branch, step, branch.loop)
 
 
 def _enter(run: Run, branch: Branch, step: Step) -> None:
+    if run.around.budget <= 0:
+        return
+    run.around.budget -= 1
     if step.condition and not step.condition.holds(Scope(run, branch)):
         run.record(facts.StepEnded(branch.path, "skipped", {}))
     elif step.for_each:
@@ -171,7 +177,7 @@ def _go_on(run: Run, branch: Branch, step: Step) -> bool:
     """Takes the branch to its next step, or ends it and gives False."""
     error = None
     try:
-        following = _following(run, branch, step)
+        following = step.following if branch.error is None and not step.connectors else _diverted(run, branch, step)
         if following and (branch.hops >= MAX_HOPS or run.item.tokens >= MAX_ATTEMPTS * (1 + branch.final)):
             raise StepError(f"a loop passed the limit of {MAX_HOPS:,} steps in a row, or {MAX_ATTEMPTS:,} in all")
     except ValueError as cause:
@@ -189,7 +195,7 @@ def _go_on(run: Run, branch: Branch, step: Step) -> bool:
     return following is not None
 
 
-def _following(run: Run, branch: Branch, step: Step) -> str | None:
+def _diverted(run: Run, branch: Branch, step: Step) -> str | None:
     if branch.error is not None and step.on_error == "fail":
         raise StepError(branch.error)
     if branch.error is not None and step.on_error != "continue":

@@ -1,6 +1,5 @@
 """One work item within one turn: what it can see, and what it has decided so far."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ from tidebell_activities import MAX_OUTPUT_BYTES, Activity
 from tidebell_catalog.catalog import View
 from tidebell_catalog.workflows import Workflow
 from tidebell_contracts.envelope import MAX_DEPTH, too_deep
+from tidebell_contracts.ids import derive
 from tidebell_contracts.times import rfc3339
 from tidebell_contracts.work_item_facts import Window, WorkItemFact
 from tidebell_work_items.core.branches import Branch
@@ -27,14 +27,14 @@ class StepError(ValueError):
 class Slots:
     """Room for steps to run in. Some is kept from each workflow, so that one that hangs can't starve the others."""
 
-    def __init__(self, limit: int, used: Counter[str]) -> None:
+    def __init__(self, limit: int, used: Mapping[str, int]) -> None:
         self.limit = limit
-        self.total = used.total()
+        self.total = sum(used.values())
         self._share = limit - limit // 8
-        self._used = used
+        self._used = dict(used)
 
     def free(self, workflow: str) -> int:
-        return min(self.limit - self.total, self._share - self._used[workflow])
+        return min(self.limit - self.total, self._share - self._used.get(workflow, 0))
 
     @property
     def spare(self) -> int:
@@ -42,7 +42,7 @@ class Slots:
         return self._share - self.total
 
     def take(self, workflow: str, count: int = 1) -> None:
-        self._used[workflow] += count
+        self._used[workflow] = self._used.get(workflow, 0) + count
         self.total += count
 
 
@@ -68,7 +68,8 @@ class Surroundings:
         return self.moved_ends().get(window.id, window.end)
 
 
-class Attempt(NamedTuple):
+@dataclass(slots=True)
+class Attempt:
     """A step to run once the turn has committed."""
 
     number: int
@@ -96,6 +97,8 @@ class Publication(NamedTuple):
 
 
 class Run:
+    __slots__ = ("around", "attempts", "facts", "item", "lines", "new_wait", "now", "publications", "workflow")
+
     def __init__(self, item: WorkItem, around: Surroundings) -> None:
         self.item = item
         self.around = around
@@ -111,6 +114,10 @@ class Run:
     def record(self, fact: WorkItemFact) -> None:
         self.item.apply(fact, self.now)
         self.facts.append(fact)
+
+    def key(self, branch: Branch) -> str:
+        """Of the branch's present step. It is the same for every attempt."""
+        return derive(self.item.id, branch.visit)
 
 
 class Scope:
@@ -148,8 +155,7 @@ class Scope:
 
 
 def recordable(value: Any, what: str, limit: int = MAX_OUTPUT_BYTES) -> None:
-    text = orjson.dumps(value)
-    if len(text) > limit:
-        raise StepError(f"{what} take {len(text):,} bytes, and the limit is {limit:,}")
-    if len(text) > 2 * MAX_DEPTH and text.count(b"[") + text.count(b"{") > MAX_DEPTH and too_deep([value]):
+    if (size := len(text := orjson.dumps(value))) > limit:
+        raise StepError(f"{what} take {size:,} bytes, and the limit is {limit:,}")
+    if size > 2 * MAX_DEPTH and text.count(b"[") + text.count(b"{") > MAX_DEPTH and too_deep([value]):
         raise StepError(f"{what} nest more than {MAX_DEPTH} levels deep")

@@ -1,9 +1,12 @@
 """A work item's state, as the fold of its facts. It makes no choices."""
 
+from collections.abc import Collection
+
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.work_item_facts import Outcome, State, WorkItemFact
 from tidebell_work_items.core.branches import Branch, Loop, Phase
 
+_NONE = frozenset[str]()
 _AT_REST = (Phase.WAITING, Phase.RESTING, Phase.LOOPING)
 
 
@@ -13,9 +16,10 @@ class WorkItem:
         self.number = self.ticket = created.number
         self.created = created
         self.created_at = at
-        self.root = Branch("", windows=(created.window,) if created.window else ())
+        self.root = Branch("")
+        self.root.windows = (created.window,) if created.window else ()
         self.branches = {"": self.root}
-        self.published: set[str] = set()
+        self.published = _NONE
         self.consumed = {created.cause.uid}
         self.held: dict[str, None] = {}
         self.held_at_stop: list[str] = []
@@ -29,63 +33,64 @@ class WorkItem:
         self.ended_at: float | None = None
 
     def apply(self, fact: WorkItemFact, at: float) -> None:
-        match fact:
-            case facts.StepReached():
+        # By name, since a class pattern takes four times as long to try.
+        match fact.fact:
+            case "step_reached":
                 self.branches[fact.branch].reach(fact.step)
-            case facts.AttemptBegan():
+            case "attempt_began":
                 self.tokens += 1
                 branch = self.branches[fact.branch]
                 branch.phase, branch.runner, branch.token = Phase.RUNNING, fact.runner, self.tokens
                 branch.reached_at = branch.reached_at if branch.attempts else at
                 branch.attempts += 1
-            case facts.StepEnded():
+            case "step_ended":
                 branch = self.branches[fact.branch]
                 outputs = branch.loop.outputs if branch.loop else fact.outputs
                 branch.outputs[branch.step] = outputs if fact.error is None else outputs | {"error": fact.error}
                 branch.phase, branch.error, branch.wait = Phase.STEP_ENDED, fact.error, None
                 branch.skipped = fact.state == "skipped"
-            case facts.WaitBegan():
+            case "wait_began":
                 branch = self.branches[fact.branch]
                 branch.phase, branch.wait = Phase.WAITING, fact
-            case facts.Woken():
+            case "woken":
                 self._woken(self.branches[fact.branch], fact)
-            case facts.Began():
+            case "began":
                 self.began, self.started_at = fact, at
-            case facts.Stopping():
+            case "stopping":
                 self.stopping, self.held_at_stop = fact, list(self.held)
-            case facts.Ended():
+            case "ended":
                 self.ended, self.ended_at = fact, at
-            case facts.HoldsPlaced() if fact.holder == self.id:
+            case "holds_placed" if fact.holder == self.id:
                 self.held.update(dict.fromkeys(fact.computers))
-            case facts.HoldsReleased() if fact.holder == self.id:
+            case "holds_released" if fact.holder == self.id:
                 for computer in list(self.held) if fact.computers is None else fact.computers:
                     self.held.pop(computer, None)
-            case facts.StepQueued():
+            case "step_queued":
                 self.branches[fact.branch].phase = Phase.QUEUED
-            case facts.Queued():
+            case "queued":
                 self.queued, self.ticket = fact, fact.ticket
-            case facts.AttemptFailed():
+            case "attempt_failed":
                 branch = self.branches[fact.branch]
                 branch.phase, branch.retry_at = Phase.RESTING, fact.retry_at
                 branch.failures += not fact.interrupted
-            case facts.LoopBegan():
+            case "loop_began":
                 branch = self.branches[fact.branch]
                 branch.phase, branch.loop = Phase.LOOPING, Loop(branch, fact.elements)
-            case facts.ElementBegan() if loop := self.branches[fact.branch].loop:
+            case "element_began" if loop := self.branches[fact.branch].loop:
                 element = loop.begin(fact.index)
                 self.branches[element.path] = element
-            case facts.BranchEnded():
+            case "branch_ended":
                 branch = self.branches.pop(fact.branch)
                 if branch.parent and branch.parent.loop:
                     branch.parent.loop.end(branch, fact.error)
-            case facts.FinallyBegan():
+            case "finally_began":
                 windows = self.root.windows
                 self.branches["finally"] = Branch("finally", self.root, True, -1 - self.retries, windows=windows)
-            case facts.Published():
-                self.published.add(fact.type)
-            case facts.FinallyStopped():
+            case "published":
+                self.published |= {fact.type}
+            case "finally_stopped":
                 self.finally_stopped = fact
-            case facts.Retried():
+            case "retried":
                 self._retried(fact.step)
 
     def _woken(self, branch: Branch, fact: facts.Woken) -> None:
@@ -119,11 +124,11 @@ class WorkItem:
         """Whether the branch's running step is to be stopped, rather than left to finish."""
         return self.frozen(branch) and (branch.final or self.outcome in ("cancelled", "timed_out"))
 
-    def live_branches(self) -> list[Branch]:
+    def live_branches(self) -> Collection[Branch]:
         if self.began is None or self.ended:
-            return []
+            return ()
         if self.stopping is None:
-            return list(self.branches.values())
+            return self.branches.values()
         return [b for b in self.branches.values() if b.phase is Phase.RUNNING or not self.frozen(b)]
 
     def progress(self) -> tuple[State, float | None]:

@@ -22,7 +22,7 @@ from tidebell_work_items.core.run import Run, StepError
 LONG_AGO = -2e9
 
 
-def for_time(run: Run, branch: Branch, inputs: Pause) -> facts.WaitBegan:
+def for_time(run: Run, branch: Branch, step: Step, inputs: Pause) -> facts.WaitBegan:
     earliest = inputs.length.after(run.now, run.workflow.zone) if inputs.length else run.now
     if inputs.until is not None:
         earliest = pause_end(inputs.until, run.workflow.zone, run.now)
@@ -42,7 +42,9 @@ def timed(run: Run, pause: facts.WaitBegan) -> facts.WaitBegan:
     return replace(pause, description=rfc3339(until), until=until)
 
 
-def for_scheduled_event(run: Run, branch: Branch, inputs: ScheduledWait) -> facts.WaitBegan | dict[str, Any]:
+def for_scheduled_event(
+    run: Run, branch: Branch, step: Step, inputs: ScheduledWait
+) -> facts.WaitBegan | dict[str, Any]:
     name, range_name = inputs.schedule_name, inputs.time_range_name
     kind = event_type(inputs.event_type) if inputs.event_type else None
     for window in reversed(branch.windows) if kind in (None, END) else ():
@@ -64,18 +66,20 @@ def for_scheduled_event(run: Run, branch: Branch, inputs: ScheduledWait) -> fact
 
 
 def for_event(run: Run, branch: Branch, step: Step, inputs: EventWait) -> facts.WaitBegan:
-    wanted = filters.restored({"all": inputs.all})
+    dumped = {"all": inputs.all}
     if inputs.type in events.DATA or not step.only_compares:
-        wanted = filters.parse({"type": inputs.type, "all": inputs.all})
-    equal = wanted.equalities()
-    key = keys.correlation(inputs.type, step.correlated, (equal[attribute] for attribute in step.correlated))
-    what = inputs.type + (" with " + ", ".join(f"{k} = {as_text(v)[:100]}" for k, v in equal.items()) if equal else "")
+        dumped = filters.parse({"type": inputs.type, "all": inputs.all}).dump()
+    equal = filters.restored(dumped).equalities()
+    key = keys.correlation(inputs.type, step.correlated, [equal[attribute] for attribute in step.correlated])
+    what = inputs.type + (
+        " with " + ", ".join([f"{k} = {as_text(v)[:100]}" for k, v in equal.items()]) if equal else ""
+    )
     schedule = equal.get("schedule_name") if inputs.type == events.SCHEDULED else None
     if schedule:
         _satisfiable(run, schedule, equal.get("event_type"), equal.get("time_range_name"))
     if inputs.since == "step":
-        return facts.WaitBegan(branch.path, "new_event", what, key, branch.reached_at, schedule, wanted.dump())
-    return facts.WaitBegan(branch.path, "event", what, key, run.item.created.cause.logged_at, schedule, wanted.dump())
+        return facts.WaitBegan(branch.path, "new_event", what, key, branch.reached_at, schedule, dumped)
+    return facts.WaitBegan(branch.path, "event", what, key, run.item.created.cause.logged_at, schedule, dumped)
 
 
 def look_again(run: Run) -> None:

@@ -51,9 +51,10 @@ class Activity:
     """None where the work-item service performs the activity itself."""
     repeatable: bool = False
 
-    def validate(self, given: dict[str, Any]) -> Any:
+    def validate(self, given: dict[str, Any]) -> Inputs:
         """As `inputs.model_validate`, less its handling of options, which is a third of the cost."""
-        return self.inputs.__pydantic_validator__.validate_python(given)
+        valid: Inputs = self.inputs.__pydantic_validator__.validate_python(given)
+        return valid
 
 
 def activity(name: str, *, repeatable: bool = False) -> "Callable[[Callable[[Any, Context], Any]], Activity]":

@@ -48,6 +48,6 @@ outbox = sa.Table(
     sa.Column("sender", Text, primary_key=True),
     sa.Column("number", Number, primary_key=True),
     sa.Column("topic", Text, nullable=False),
-    sa.Column("key", Text, nullable=False),
-    sa.Column("value", Text, nullable=False),
+    sa.Column("count", Number, nullable=False),
+    sa.Column("messages", sa.LargeBinary, nullable=False),
 )

@@ -18,7 +18,7 @@ from tidebell_contracts.topics import EVENTS
 from tidebell_runtime.kafka import bookmark
 from tidebell_runtime.kafka.admin import Admin
 from tidebell_runtime.kafka.faust_consumer import Consumer, NoTables
-from tidebell_runtime.kafka.publisher import Publisher, TooLarge, check_size
+from tidebell_runtime.kafka.publisher import Publisher, TooLarge, sendable
 from tidebell_runtime.kafka.reader import Reader, to_record
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.kafka.trouble import Trouble
@@ -238,7 +238,7 @@ class _Worker:
 def _fits(message: Message) -> bool:
     """One that can never be sent must not stop the rest. Its event stays in the log."""
     try:
-        check_size(message)
+        sendable(message)
     except TooLarge as error:
         structlog.get_logger().error("matcher_message_dropped", key=message.key[:200], cause=str(error))
         return False

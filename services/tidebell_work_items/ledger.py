@@ -150,7 +150,7 @@ class Ledger:
             elif isinstance(fact, facts.HoldsReleased):
                 holds.setdefault(fact.holder, {}).update(dict.fromkeys(fact.computers or []))
         changes = [(holder, computer, row) for holder, rows in holds.items() for computer, row in rows.items()]
-        released = [(holder, computer) for holder, computer, row in changes if row is None]
+        released: list[Row] = [(holder, computer) for holder, computer, row in changes if row is None]
         self._write_effects(cleared, released, [row for _, _, row in changes if row], list(wakes))
         return bool(holds)
 

@@ -67,7 +67,7 @@ class Site:
 
     def unsent(self) -> int:
         with self.store.reading() as transaction:
-            return int(transaction.one("SELECT count(*) FROM outbox"))
+            return int(transaction.one("SELECT coalesce(sum(count), 0) FROM outbox"))
 
     def take(self, feed: Feed, positions: Mapping[int, int], limit: int = 1000) -> list[Record]:
         with self.store.reading() as transaction:

@@ -3,8 +3,7 @@
 import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
@@ -15,7 +14,7 @@ from tidebell_runtime.kafka.reader import Reader, out_of_range, seek, to_record
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.kafka.trouble import Trouble
 from tidebell_runtime.log import Positions, Record
-from tidebell_runtime.partitions import deal, size
+from tidebell_runtime.partitions import Buffer, deal
 from tidebell_runtime.store import Transaction
 
 BUFFER_BYTES = 16 << 20
@@ -25,30 +24,6 @@ SURVEY_SECONDS = 5
 _HEAD = -1
 
 
-class _Buffer:
-    """Every record of one partition from `start` up to `end`."""
-
-    def __init__(self, start: int) -> None:
-        self.records: deque[Record] = deque()
-        self.start = self.end = start
-        self.bytes = 0
-
-    def move_to(self, position: int) -> None:
-        if position < self.start:
-            self.records.clear()
-            self.end, self.bytes = position, 0
-        while self.records and self.records[0].offset < position:
-            self.bytes -= size(self.records.popleft())
-        self.start, self.end = position, max(self.end, position)
-
-    def extend(self, fetched_from: int, records: Iterable[Record]) -> None:
-        if fetched_from <= self.end:  # Otherwise the position went back during the fetch.
-            for record in records:
-                if record.offset >= self.end:
-                    self.records.append(record)
-                    self.end, self.bytes = record.offset + 1, self.bytes + size(record)
-
-
 class KafkaFeed:
     def __init__(self, settings: KafkaSettings, reader: Reader, topic: str, wake: Callable[[], None]) -> None:
         self.trouble = Trouble("kafka_feed", topic=topic)
@@ -56,7 +31,7 @@ class KafkaFeed:
         self._name = settings.prefix + topic
         self._changed = threading.Condition()
         self._positions: Positions = {}
-        self._buffers: dict[int, _Buffer] = {}
+        self._buffers: dict[int, Buffer] = {}
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"feed {topic}", daemon=True)
 
@@ -130,4 +105,4 @@ class KafkaFeed:
                 raise out_of_range(self._name, partition, position)
         with self._changed:
             for partition in ends.keys() - self._buffers.keys():
-                self._buffers[partition] = _Buffer(self._positions.get(partition, _HEAD))
+                self._buffers[partition] = Buffer(self._positions.get(partition, _HEAD))

@@ -1,19 +1,20 @@
 """Messages wait in the `outbox` table, committed with the state that made them, until a relay has published them."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import structlog
 
 from tidebell_contracts.topics import HISTORIES
-from tidebell_runtime import tables
-from tidebell_runtime.kafka.publisher import Publisher, check_size
+from tidebell_runtime.kafka.publisher import Publisher, sendable
 from tidebell_runtime.kafka.trouble import Trouble
 from tidebell_runtime.log import Message
+from tidebell_runtime.packing import packs, unpack
 from tidebell_runtime.store import IDLE_IN_TRANSACTION_MS, Store, Transaction
 
-BATCH_ROWS = 5000
-BATCH_BYTES = 16 << 20
+# Rows are packs, so a batch is some thousands of messages.
+BATCH_ROWS = 16
 POLL_SECONDS = 1
 
 # The lock ends with the transaction, which the server ends if the holder goes quiet or stops reading its answer.
@@ -24,24 +25,22 @@ _LOCK = f"""
            pg_advisory_xact_lock(hashtextextended('tidebell.relay.' || ?::text, 0))
 """
 _OLDEST = """
-    SELECT number, (SELECT max(number) FROM outbox WHERE sender = ?), topic, key, value
-    FROM (
-        SELECT *, sum(octet_length(value)) OVER (ORDER BY number) - octet_length(value) AS bytes_before
-        FROM (SELECT * FROM outbox WHERE sender = ? ORDER BY number LIMIT ?) oldest
-    ) measured
-    WHERE bytes_before < ? ORDER BY number
+    SELECT number, (SELECT max(number) FROM outbox WHERE sender = ?), topic, messages
+    FROM outbox WHERE sender = ? ORDER BY number LIMIT ?
 """
+# Numbers order the rows that are there, and start again when none is.
+_ADD = "INSERT INTO outbox SELECT ?, coalesce(max(number), 0) + 1, ?, ?, ? FROM outbox WHERE sender = ?"
 
 
 def stage(transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
-    """The caller holds the sender's turn. Numbers order the rows that are there, and start again when none is."""
+    """The caller holds the sender's turn."""
+    by_topic = defaultdict(list)
     for message in messages:
-        check_size(message)
-    last = transaction.one("SELECT max(number) FROM outbox WHERE sender = ?", sender) or 0
-    # History goes last here too, in case the relay's batch ends among these. PostgreSQL's text can't hold a NUL.
-    ordered = sorted(messages, key=lambda message: message.topic in HISTORIES)
-    rows = [(sender, n, m.topic, m.key.replace("\0", "\ufffd"), m.value) for n, m in enumerate(ordered, last + 1)]
-    transaction.insert(tables.outbox, rows)
+        by_topic[message.topic].append(sendable(message))
+    # History goes last here too, in case the relay's batch ends among these.
+    for topic in sorted(by_topic, key=HISTORIES.__contains__):
+        for count, packed in packs(by_topic[topic]):
+            transaction.run(_ADD, sender, topic, count, packed, sender)
 
 
 class Relay:
@@ -92,16 +91,16 @@ class Relay:
         """The numbers of the last row published, and of the last that there was."""
         with self._store.writing() as transaction:
             transaction.run(_LOCK, self._sender)
-            rows = transaction.run(_OLDEST, self._sender, self._sender, BATCH_ROWS, BATCH_BYTES)
+            rows = transaction.run(_OLDEST, self._sender, self._sender, BATCH_ROWS)
             if not rows:
                 return 0, 0
             last, newest = rows[-1][:2]
-            messages = [Message(*row[2:]) for row in rows]
+            entries = [(topic, *entry) for _, _, topic, packed in rows for entry in unpack(packed)]
             # History must never speak of an event that the log lacks.
-            self._publisher.publish([message for message in messages if message.topic not in HISTORIES])
+            self._publisher.publish_entries([entry for entry in entries if entry[0] not in HISTORIES])
             # Unseen until the commit. Done here, it shows that the lock is still held, and renews it.
             transaction.run("DELETE FROM outbox WHERE sender = ? AND number <= ?", self._sender, last)
-            self._publisher.publish([message for message in messages if message.topic in HISTORIES])
+            self._publisher.publish_entries([entry for entry in entries if entry[0] in HISTORIES])
         return last, newest
 
     def _release(self, published: int, emptied: bool) -> None:

@@ -7,6 +7,7 @@ from tidebell_contracts.topics import MAX_RECORD_BYTES
 from tidebell_runtime.kafka import clients
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.log import Message, Record
+from tidebell_runtime.packing import Entry
 
 HEADERS = [("content-type", b"application/cloudevents+json")]
 
@@ -21,11 +22,13 @@ class TooLarge(ValueError):
     """No retry can deliver this message."""
 
 
-def check_size(message: Message) -> None:
-    _, key, value = message
-    # No character takes more than four bytes, so few messages need encoding to be measured.
-    if (len(key) + len(value)) * 4 > MAX_MESSAGE_BYTES and (size := len((key + value).encode())) > MAX_MESSAGE_BYTES:
+def sendable(message: Message) -> Entry:
+    """Its key and its value, unless it is too large."""
+    key, value = message.key, message.value
+    # No character takes more than four bytes, so few keys need encoding to be measured.
+    if len(key) * 4 + len(value) > MAX_MESSAGE_BYTES and (size := len(key.encode()) + len(value)) > MAX_MESSAGE_BYTES:
         raise TooLarge(f"a message for {message.topic} has {size} bytes, and the limit is {MAX_MESSAGE_BYTES}")
+    return key, value
 
 
 class Publisher:
@@ -34,14 +37,16 @@ class Publisher:
         self._producers = clients.Pool(settings, clients.producer, clients.close_producer)
 
     def publish(self, messages: Sequence[Message]) -> None:
-        """After Unreachable each partition holds the first so many of its messages, so all can be sent again.
+        self.publish_entries([(message.topic, *sendable(message)) for message in messages])
 
-        That is why the wait here is shorter than the producer's own, which would drop one batch and send the next.
+    def publish_entries(self, entries: Sequence[tuple[str, str, bytes]]) -> None:
+        """Each is a topic, a key and a value.
+
+        After Unreachable each partition holds the first so many of its messages, so all can be sent again. That is why
+        the wait here is shorter than the producer's own, which would drop one batch and send the next.
         """
-        for message in messages:
-            check_size(message)
-        if messages:
-            self._send((topic, value.encode(), key.encode(), HEADERS) for topic, key, value in messages)
+        if entries:
+            self._send((topic, value, key.encode(), HEADERS) for topic, key, value in entries)
 
     def send_again(self, record: Record) -> None:
         self._send([(record.topic, record.value, None if record.key is None else record.key.encode(), record.headers)])

@@ -30,7 +30,7 @@ class Metrics:
             raised, missed, failed = (
                 _recent(transaction, kind, now) for kind in (events.SCHEDULED, events.MISSED, events.FAILED)
             )
-            outbox = transaction.one("SELECT count(*) FROM outbox")
+            outbox = transaction.one("SELECT coalesce(sum(count), 0) FROM outbox")
             due = transaction.one("SELECT min(due) FROM timers")
             held = transaction.one("SELECT count(DISTINCT computer) FROM holds")
         late = sorted(

@@ -43,8 +43,8 @@ def upgrade() -> None:
         sa.Column("sender", TEXT, primary_key=True),
         sa.Column("number", NUMBER, primary_key=True),
         sa.Column("topic", TEXT, nullable=False),
-        sa.Column("key", TEXT, nullable=False),
-        sa.Column("value", TEXT, nullable=False),
+        sa.Column("count", NUMBER, nullable=False),
+        sa.Column("messages", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "schedules",

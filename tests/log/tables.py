@@ -14,7 +14,9 @@ KEPT_EVENTS = {
 
 
 def contents(store, *, events=True):
-    queries = {table.name: f"SELECT * FROM {table.name}" for table in FOLDED if table.name not in KEPT_EVENTS}
+    queries = {
+        table.name: f"SELECT {_columns(table)} FROM {table.name}" for table in FOLDED if table.name not in KEPT_EVENTS
+    }
     del queries["leases"]
     queries["work_item_keys"] += f" WHERE key <> '{keys.NUDGED}'"
     queries["turns"] = "SELECT service, sequence FROM turns"
@@ -23,6 +25,10 @@ def contents(store, *, events=True):
             name: sorted(([_plain(cell) for cell in row] for row in transaction.run(query)), key=repr)
             for name, query in (queries | (KEPT_EVENTS if events else {})).items()
         }
+
+
+def _columns(table):
+    return ", ".join(f'"{column.name}"' for column in table.columns if column.name != "age")
 
 
 def _plain(cell):

@@ -23,7 +23,9 @@ from tidebell.rebuilding.history import in_sequence
 from tidebell_contracts import topics
 from tidebell_contracts.envelope import encode
 from tidebell_contracts.history import Answered, History
-from tidebell_runtime.log import Record
+from tidebell_runtime.kafka import outbox
+from tidebell_runtime.log import Message, Record
+from tidebell_runtime.packing import pack, unpack
 
 HALF_PAST_TWO = "2027-01-04T02:30:00Z"
 
@@ -44,7 +46,16 @@ def busy(environment):
 
 
 def change(environment, *statements):
+    """They find one record in each row of the log, and can change it with `edited`."""
+
+    def edited(packed, old, new):
+        return pack([(key, value.replace(old.encode(), new.encode())) for key, value in unpack(packed)])
+
     with closing(sqlite3.connect(f"{environment['TIDEBELL_DATA']}/tidebell.db", isolation_level=None)) as database:
+        database.create_function("edited", 3, edited)
+        for _, topic, first, _, time, packed in database.execute("DELETE FROM log RETURNING *").fetchall():
+            rows = [(topic, number, time, pack([entry])) for number, entry in enumerate(unpack(packed), first)]
+            database.executemany("INSERT INTO log VALUES (NULL, ?, ?, 1, ?, ?)", rows)
         for statement in statements:
             database.execute(statement)
 
@@ -172,8 +183,12 @@ def test_no_answer_outlives_its_effect_when_the_log_ends_within_a_turn(folder):
         (f"DELETE FROM log WHERE topic = '{topics.DEFINITIONS}'", "apply 1 is missing"),
         (f"DELETE FROM log WHERE {HISTORY} AND number = 3", "has a gap"),
         (f"DELETE FROM log WHERE {HISTORY} AND number > 3", "ends at record 4"),
-        (f"UPDATE log SET value = 'junk' WHERE {HISTORY} AND number = 3", "has a gap, from record 4"),
-        (f"UPDATE log SET value = replace(value, 'began', 'begun') WHERE {HISTORY}", "makes no sense"),
+        (
+            f"UPDATE log SET messages = edited(messages, '{{', 'junk') WHERE {HISTORY} AND number = 3",
+            "has a gap, from record 4",
+        ),
+        (f"UPDATE log SET messages = edited(messages, 'began', 'begun') WHERE {HISTORY}", "makes no sense"),
+        (f"UPDATE log SET messages = substr(messages, 1, 40) WHERE {HISTORY} AND number = 3", "damaged at record 3"),
     ],
 )
 def test_a_damaged_log_is_refused_and_the_tables_stay(folder, damage, complaint):
@@ -201,7 +216,7 @@ def test_what_waits_in_the_outbox_is_published_first(cluster):
     record = History(1, 0, [Answered("c", "Schedule.RunNow", "", "", False, "there is no schedule 'S'")])
     value = encode("Schedule.History", "history-1", "/tidebell/schedules", "S", HALF_PAST_TWO, record)
     with wiring.open_runtime(cluster.environment) as runtime, runtime.store.writing() as transaction:
-        transaction.run("INSERT INTO outbox VALUES ('schedules', 1, ?, 'S', ?)", topics.SCHEDULE_HISTORY, value)
+        outbox.stage(transaction, "schedules", [Message(topics.SCHEDULE_HISTORY, "S", value)])
     installation.rebuild(cluster.environment)
     assert "c" in [row[0] for row in tables_of(cluster.environment)["answers"]]
 

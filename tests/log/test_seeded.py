@@ -22,8 +22,10 @@ from tidebell_contracts.times import instant_of
 from tidebell_runtime.log import Message
 from tidebell_runtime.messages import command_message
 from tidebell_schedules import raising
-from tidebell_work_items import batch, kept_events, rebuild
+from tidebell_work_items import batch, rebuild
 from tidebell_work_items.core import attempts
+from tidebell_work_items.kept_events import KeptEvents
+from tidebell_work_items.ledger import Ledger
 
 FIRST, _, LAST = os.environ.get("TIDEBELL_SEEDS", "0-15").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
@@ -217,9 +219,9 @@ def test_the_guarantees_hold(seed):
 
 
 def forgetful(keep):
-    def keep_without_looking(transaction, *arguments):
-        transaction.run("UPDATE events SET uid = 'forgotten ' || number")
-        return keep(transaction, *arguments)
+    def keep_without_looking(self, *arguments):
+        self._transaction.run("UPDATE events SET uid = 'forgotten ' || number")
+        return keep(self, *arguments)
 
     return keep_without_looking
 
@@ -229,16 +231,16 @@ def close_silently(self, window, marks=None):
 
 
 BREAKS = {
-    "a wake-up was lost": [(kept_events.Past, "arrivals", lambda *_: [])],
+    "a wake-up was lost": [(KeptEvents, "arrivals", lambda *_: [])],
     "not repeatable ran twice": [(attempts, "_repeatable", lambda step: True)],
     "before the log had its start": [(UnrulyLog, "when_published", lambda log, sender, then: then())],
     "not one id for each occurrence": [(raising.Raising, "close", close_silently)],
     "not one work item for each match": [
-        (kept_events, "keep", forgetful(kept_events.keep)),
+        (KeptEvents, "keep", forgetful(KeptEvents.keep)),
         (batch, "work_item_id", lambda *_: uuid.uuid4().hex),
     ],
     "the rebuilt work_item_keys differs": [
-        (rebuild.Folding, "_write", lambda self, t, it: self._ledger.write(t, [r[:4] for r in it]))
+        (rebuild.Folding, "_write", lambda self, t, it: Ledger(t).write([r[:4] for r in it]))
     ],
 }
 

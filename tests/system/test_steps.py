@@ -263,7 +263,7 @@ def test_one_workflow_that_hangs_leaves_slots_for_the_others(embedded):
 def test_a_fault_in_the_service_fails_one_work_item_and_the_rest_go_on(embedded, monkeypatch):
     from tidebell_work_items.core import flow
 
-    def faulty(call, inputs):
+    def faulty(run, branch, step, inputs):
         return {"message": 1 / int(inputs.message)}
 
     monkeypatch.setitem(flow._ACTIVITIES, "log", faulty)

@@ -55,7 +55,7 @@ class Simulation:
     ) -> None:
         """`outcomes` is a list of rules, or the path of a YAML file with one.
 
-        With `moments` it is quicker and smaller: the timeline stops at about so many, and `item` knows only live work items.
+        With `moments` it needs less memory: the timeline stops at about so many, and `item` knows only live work items.
         """
         source = definitions if isinstance(definitions, Source) else read_path(Path(definitions))
         self.zone = _zone(source)

@@ -120,12 +120,12 @@ def _copy_rows(store: Store, copies: int) -> None:
         items, events = (transaction.one(f"SELECT max(number) FROM {table}") for table in ("work_items", "events"))
         transaction.run(f"""{series} INSERT INTO work_items
             SELECT number + n * {items}, id || n, workflow, revision, event_id, schedule,
-                   {ranged}, {at}, {at}, state, {at}, {at}, reason, wake_at, age FROM copies, work_items ORDER BY 1""")
+                   {ranged}, {at}, {at}, state, {at}, {at}, reason, wake_at, 1 FROM copies, work_items ORDER BY 1""")
         # New work items take their numbers from here.
         transaction.run("UPDATE turns SET sequence = sequence + ? WHERE service = 'work-items'", copies * items)
         transaction.run(f"""{series} INSERT INTO events
             SELECT number + n * {events}, uid || n, {at}, {at}, type, schedule, {ranged},
-                   command, age FROM copies, (SELECT * FROM events WHERE schedule IS NULL) e ORDER BY 1""")
+                   command, 1 FROM copies, (SELECT * FROM events WHERE schedule IS NULL) e ORDER BY 1""")
 
 
 def _run(deployment: Deployment, count: int, ids: object) -> None:

@@ -29,6 +29,10 @@ class Request(Command):
     catalog: int = 0
 
 
+class Refused(Exception):
+    """A request is not carried out. The text is its answer."""
+
+
 @dataclass(kw_only=True)
 class ScheduleCommand(Request):
     TOPIC = topics.SCHEDULE_COMMANDS

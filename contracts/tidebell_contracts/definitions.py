@@ -5,16 +5,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 import schedule_core
-from schedule_core.bodies import listed
+from schedule_core.bodies import listed, lowered
 
 MAX_CONCURRENCY = 1000
 
 _EVENT_TYPES = (schedule_core.ONE_TIME, schedule_core.RECURRING, schedule_core.START, schedule_core.END)
 _SPELLINGS = {name.lower(): name for name in _EVENT_TYPES} | {"start": schedule_core.START, "end": schedule_core.END}
-
-
-def _lowered(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
 
 
 def _duration(value: Any) -> str:
@@ -34,10 +30,10 @@ def event_type(value: Any) -> Any:
 
 def _attribute_type(value: Any) -> Any:
     others = {"str": "string", "text": "string", "int": "integer", "float": "number", "bool": "boolean"}
-    return (others | {"timestamp": "time", "datetime": "time"}).get(str(_lowered(value)), _lowered(value))
+    return (others | {"timestamp": "time", "datetime": "time"}).get(str(lowered(value)), lowered(value))
 
 
-AnyCase = BeforeValidator(_lowered)
+AnyCase = BeforeValidator(lowered)
 OneOrMany = BeforeValidator(listed)
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 StepId = Annotated[str, Field(max_length=64, pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")]

@@ -30,6 +30,12 @@ groups:
         annotations:
           summary: Events are being raised late. See tidebell status.
 
+      - alert: TidebellRaisedAhead
+        expr: max by (job) (tidebell_schedules_raised_ahead) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The clock was once ahead, and schedules are quiet until it gets there again. See tidebell status.
+
       - alert: TidebellMissed
         expr: max by (job) (tidebell_recently_missed_occurrences) > 0
         labels: {severity: warning}
@@ -57,7 +63,7 @@ groups:
           summary: Messages are not reaching Kafka. GET /healthz on each service says why.
 
       - alert: TidebellDeadLetters
-        expr: max by (job) (delta(tidebell_dead_letters[15m])) > 0
+        expr: max by (job) (tidebell_dead_letters - min_over_time(tidebell_dead_letters[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Messages could not be read. See tidebell dead-letters.

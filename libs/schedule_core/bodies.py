@@ -40,6 +40,10 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def recurrence_of(rule: Body) -> str:
     return next(key for key in rule if key in RECURRENCES)
 

@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from schedule_core.bodies import listed
+from schedule_core.bodies import listed, lowered
 
 from .definition import Activity, Inputs, Outputs, Span
 
 OneOrMany = BeforeValidator(listed)
-AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+AnyCase = BeforeValidator(lowered)
 Name = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f]*$")]
 Names = Annotated[list[Name], OneOrMany]
 Ranges = Annotated[list[Name | dict[str, Name]], OneOrMany]

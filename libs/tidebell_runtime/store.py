@@ -3,20 +3,24 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache, lru_cache
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
+
+from tidebell_runtime import statements
 
 Row = Sequence[Any]
 
 # A replica frozen in mid-turn holds the others up for no longer than this.
 IDLE_IN_TRANSACTION_MS = 10_000
+
+WAL_BYTES = 128 << 20
+BUSY_SECONDS = 30
 
 _PRAGMAS = (
     "page_size=8192",
@@ -26,7 +30,7 @@ _PRAGMAS = (
     "cache_size=-32000",
     "temp_store=MEMORY",  # A statement with many rows keeps a journal of its own.
     "wal_autocheckpoint=4000",
-    "journal_size_limit=67108864",  # Or the WAL would never shrink after a long reader, such as a backup.
+    f"journal_size_limit={WAL_BYTES // 2}",  # Or the WAL would never shrink after a long reader, such as a backup.
 )
 
 # Without an adapter the driver searches for one, for every NULL that it is given.
@@ -80,13 +84,13 @@ class _Sqlite(Transaction):
         return rows
 
     def insert(self, table: sa.Table, rows: Sequence[Row], *, replace: bool = False) -> None:
-        self._for_all(_sqlite_insert(table, replace), rows)
+        self._for_all(statements.insert(table, replace, None), rows)
 
     def update(self, table: sa.Table, columns: tuple[str, ...], rows: Sequence[Row]) -> None:
-        self._for_all(_update(table, columns, _sqlite_rows), rows)
+        self._for_all(statements.update(table, columns, statements.sqlite_rows), rows)
 
     def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
-        self._for_all(_delete(table, _sqlite_rows), keys)
+        self._for_all(statements.delete(table, statements.sqlite_rows), keys)
 
     def _for_all(self, sql: str, rows: Sequence[Row]) -> None:
         # One statement for many rows gives up the interpreter lock once; executemany would for each row.
@@ -94,7 +98,7 @@ class _Sqlite(Transaction):
         while left := len(rows) - done:
             count = min(256, 1 << left.bit_length() - 1)
             values = list(chain.from_iterable(rows[done : done + count]))
-            self._cursor.execute(_with_values(sql, count, len(rows[0])), values)
+            self._cursor.execute(statements.with_values(sql, count, len(rows[0])), values)
             done += count
 
 
@@ -104,79 +108,23 @@ class _Postgres(Transaction):
         return cursor.fetchall() if cursor.description else []
 
     def insert(self, table: sa.Table, rows: Sequence[Row], *, replace: bool = False) -> None:
-        self._for_all(_postgres_insert(table, replace), rows)
+        self._for_all(statements.insert(table, replace, statements.postgres_rows), rows)
 
     def update(self, table: sa.Table, columns: tuple[str, ...], rows: Sequence[Row]) -> None:
-        self._for_all(_update(table, columns, _postgres_rows), rows)
+        self._for_all(statements.update(table, columns, statements.postgres_rows), rows)
 
     def delete(self, table: sa.Table, keys: Sequence[Row]) -> None:
-        self._for_all(_delete(table, _postgres_rows), keys)
+        self._for_all(statements.delete(table, statements.postgres_rows), keys)
 
     def _for_all(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
             self._cursor.execute(sql, (orjson.dumps(rows).decode(),))
 
 
-def _names(columns: Any) -> str:
-    return ", ".join(f'"{column.name}"' for column in columns)
-
-
-def _on_conflict(table: sa.Table, replace: bool) -> str:
-    if not replace:
-        return ""
-    changing = [column.name for column in table.columns if not column.primary_key]
-    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in changing)
-    return f" ON CONFLICT ({_names(table.primary_key)}) DO " + (f"UPDATE SET {updates}" if updates else "NOTHING")
-
-
-@cache
-def _update(table: sa.Table, names: tuple[str, ...], rows: Callable[[Any], str]) -> str:
-    changes = ", ".join(f'"{name}" = new."{name}"' for name in names)
-    same = " AND ".join(f'{table.name}."{key.name}" = new."{key.name}"' for key in table.primary_key)
-    given = rows([*table.primary_key, *(table.columns[name] for name in names)])
-    return f"UPDATE {table.name} SET {changes} FROM ({given}) new WHERE {same}"
-
-
-@cache
-def _delete(table: sa.Table, rows: Callable[[Any], str]) -> str:
-    return f"DELETE FROM {table.name} WHERE ({_names(table.primary_key)}) IN ({rows(table.primary_key)})"
-
-
-@lru_cache(maxsize=512)
-def _with_values(sql: str, count: int, width: int) -> str:
-    return sql.replace("VALUES *", "VALUES " + ",".join(["(" + ",".join("?" * width) + ")"] * count))
-
-
-def _sqlite_rows(columns: Any) -> str:
-    # Without their types, SQLite would search by a key's first column alone and scan all that share it.
-    typed = (
-        f'CAST(column{n} AS {it.type.compile(sqlite.dialect())}) AS "{it.name}"' for n, it in enumerate(columns, 1)
-    )
-    return f"SELECT {', '.join(typed)} FROM (VALUES *)"
-
-
-@cache
-def _sqlite_insert(table: sa.Table, replace: bool) -> str:
-    return f"INSERT INTO {table.name} ({_names(table.columns)}) VALUES *{_on_conflict(table, replace)}"
-
-
 @lru_cache(maxsize=512)
 def _postgres_statement(sql: str) -> str:
     each = "(SELECT unnest(?::text[]) AS value)"
     return sql.replace("IN (*)", "= ANY(?)").replace("EACH(*)", each).replace("?", "%s")
-
-
-def _postgres_rows(columns: Any) -> str:
-    """A batch travels as one JSON value, which costs Python almost nothing to make."""
-    dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
-    fields = ", ".join(f'(r->>{n})::{it.type.compile(dialect)} AS "{it.name}"' for n, it in enumerate(columns))
-    return f"SELECT {fields} FROM jsonb_array_elements(%s::jsonb) r"
-
-
-@cache
-def _postgres_insert(table: sa.Table, replace: bool) -> str:
-    target = f"{table.name} ({_names(table.columns)})"
-    return f"INSERT INTO {target} {_postgres_rows(table.columns)}{_on_conflict(table, replace)}"
 
 
 class Store:
@@ -187,6 +135,8 @@ class Store:
         self.name = engine.url.render_as_string(hide_password=True)
         # SQLite's own wait for the write lock sleeps in steps of milliseconds.
         self._writer: AbstractContextManager[Any] = nullcontext() if self.shared else threading.Lock()
+        self._wal = Path(f"{engine.url.database}-wal") if engine.url.database and not self.shared else None
+        self._wal_limit = WAL_BYTES
         driver = engine.dialect.loaded_dbapi
         self._outages = (driver.OperationalError, driver.InterfaceError, sa.exc.OperationalError, sa.exc.TimeoutError)
 
@@ -194,7 +144,7 @@ class Store:
     def sqlite(cls, path: Path | None) -> "Store":
         """With no path the store is in memory, for one thread."""
         url = sa.URL.create("sqlite", database=str(path) if path else None)
-        options = {"isolation_level": None, "timeout": 30, "cached_statements": 512}
+        options = {"isolation_level": None, "timeout": BUSY_SECONDS, "cached_statements": 512}
         engine = sa.create_engine(url, connect_args=options, **({"pool_use_lifo": True} if path else {}))
 
         @sa.event.listens_for(engine, "connect")
@@ -227,8 +177,10 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as transaction:
-            yield transaction
+        with self._writer:
+            self._bound_the_wal()
+            with self._transaction("BEGIN IMMEDIATE") as transaction:
+                yield transaction
         transaction.committed()
 
     def reading(self) -> AbstractContextManager[Transaction]:
@@ -256,6 +208,18 @@ class Store:
         finally:
             if connection is not None:
                 connection.close()
+
+    def _bound_the_wal(self) -> None:
+        """SQLite starts the WAL again only at an instant with no reader, and busy readers may never leave one."""
+        with suppress(FileNotFoundError):
+            if self._wal and (size := self._wal.stat().st_size) > self._wal_limit:
+                with self._transaction("PRAGMA busy_timeout=500") as transaction:
+                    try:
+                        is_blocked = transaction.one("PRAGMA wal_checkpoint(TRUNCATE)")
+                    finally:
+                        transaction.run(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
+                # A long reader, such as a backup, is not waited for at every turn.
+                self._wal_limit = size + WAL_BYTES if is_blocked else WAL_BYTES
 
     def _is_outage(self, error: Exception) -> bool:
         # Both drivers also call some faults of the statement itself operational; those would never clear.

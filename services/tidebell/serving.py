@@ -1,6 +1,5 @@
 """Runs services in this process until it is told to stop."""
 
-import gc
 import math
 import os
 import resource
@@ -14,6 +13,7 @@ from contextlib import ExitStack, suppress
 import structlog
 
 from tidebell import logs, wiring
+from tidebell.collector import collect_rarely
 from tidebell.data_folder import DataFolder
 from tidebell.errors import BadInput
 from tidebell.listening import Listener
@@ -123,10 +123,8 @@ def _stopping() -> None:
 
 
 def _tune() -> None:
-    # A collection walks every cached work item, and a thread that is woken should not wait 5 ms for its turn.
-    gc.freeze()
-    gc.set_threshold(700_000, 20, 100)
-    sys.setswitchinterval(0.001)
+    collect_rarely()
+    sys.setswitchinterval(0.001)  # A thread that is woken should not wait 5 ms for its turn.
     # Each running command holds several descriptors, and the usual soft limit is 1,024.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS may refuse what its own hard limit allows.

@@ -9,6 +9,7 @@ from typing import Any
 from schedule_core import START, Lane, Occurrence, Schedule
 from tidebell_catalog.problems import unknown
 from tidebell_contracts import commands, events
+from tidebell_contracts.commands import Refused
 from tidebell_contracts.ids import derive
 from tidebell_contracts.schedule_facts import EndOwed, NotRaised, StatusChanged
 from tidebell_contracts.times import rfc3339
@@ -19,10 +20,6 @@ MAX_BACKFILL = 10_000
 MAX_DROPPED = 1000
 
 Result = tuple[str, dict[str, Any]]
-
-
-class Refused(Exception):
-    pass
 
 
 class Misnamed(Refused):

@@ -117,7 +117,7 @@ class ScheduleService(Service):
             raised = self._ledger.raised_between(name, command.first - 1, command.last)
         try:
             message, result = requests.decide(raising, command_id, command, {fact.event_id for fact in raised})
-        except requests.Refused as refusal:
+        except commands.Refused as refusal:
             turn.answer(
                 name, answer(command_id, command, False, str(refusal), bad_input=isinstance(refusal, requests.Misnamed))
             )

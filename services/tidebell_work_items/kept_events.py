@@ -21,7 +21,8 @@ OPEN_WINDOWS_LOOKED_FOR = 5000
 
 
 class KeptEvents:
-    def __init__(self, transaction: Transaction) -> None:
+    def __init__(self, transaction: Transaction, age: int = tables.YOUNG) -> None:
+        self._age = age
         self._transaction = transaction
         self._commands: dict[str, HandleEvent] = {}
         self._moved_ends: dict[str, float] | None = None
@@ -83,8 +84,8 @@ class KeptEvents:
     def _write(self, arrivals: list[Arrival]) -> None:
         transaction = self._transaction
         numbered = list(enumerate(arrivals, (transaction.one("SELECT max(number) FROM events") or 0) + 1))
-        transaction.insert(tables.events, [_row(number, arrival) for number, arrival in numbered])
-        filed = [(tables.YOUNG, key, it.command.logged_at, number) for number, it in numbered for key in it.keys]
+        transaction.insert(tables.events, [_row(number, arrival, self._age) for number, arrival in numbered])
+        filed = [(self._age, key, it.command.logged_at, number) for number, it in numbered for key in it.keys]
         transaction.insert(tables.event_keys, filed)
 
     def _read(self, uids: list[str]) -> None:
@@ -110,10 +111,10 @@ def _has_open_window(newest_first: Iterable[HandleEvent], catalog: Catalog) -> b
     return False
 
 
-def _row(number: int, arrival: Arrival) -> Row:
+def _row(number: int, arrival: Arrival, age: int) -> Row:
     uid, command, _ = arrival
     event, logged_at = command.event, command.logged_at
     data = event["data"] if event["type"] in events.DATA else {}
     time = instant_of(text) if (text := event.get("time")) else logged_at
     where = data.get("schedule_name"), data.get("time_range_name")
-    return number, uid, logged_at, time, event["type"], *where, orjson.dumps(command).decode(), tables.YOUNG
+    return number, uid, logged_at, time, event["type"], *where, orjson.dumps(command).decode(), age

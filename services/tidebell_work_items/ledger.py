@@ -58,7 +58,8 @@ class Cache:
 
 
 class Ledger:
-    def __init__(self, transaction: Transaction, cache: Cache | None = None) -> None:
+    def __init__(self, transaction: Transaction, cache: Cache | None = None, age: int = tables.YOUNG) -> None:
+        self._age = age
         self._transaction = transaction
         self.cache = cache or Cache()
 
@@ -124,7 +125,7 @@ class Ledger:
             history.append((sequence, item.number, at, text))
             if (progress := progress_of(item)) != stored.progress:
                 if stored.progress is None:
-                    added.append((*about(item), *progress, tables.YOUNG))
+                    added.append((*about(item), *progress, self._age))
                 else:
                     moved.append((item.number, *progress))
                 stored.progress = progress
@@ -139,7 +140,7 @@ class Ledger:
         wakes: set[Row] = set()
         for item, at, fact in [(item, at, it) for item, at, new in history for it in new if type(it) in _EFFECTS]:
             if isinstance(fact, facts.Woken):
-                wakes.add((tables.YOUNG, fact.uid, item.number))
+                wakes.add((self._age, fact.uid, item.number))
             elif isinstance(fact, facts.HoldsPlaced):
                 window = (fact.window.id, fact.window.end) if fact.window else (None, None)
                 rows = {computer: (fact.holder, computer, item.id, at, *window) for computer in fact.computers}

@@ -48,7 +48,7 @@ class Folding:
         return answers
 
     def _write(self, transaction: Transaction, folded: list[Folded]) -> None:
-        book = Ledger(transaction, self._cache)
+        book = Ledger(transaction, self._cache, tables.OLD)
         book.write([record[:4] for record in folded])
         Filing(transaction).file({it[0].item.number: it[0] for it in folded}.values(), lambda _: None)
         book.write_effects([(stored.item, at, facts) for stored, _, at, _, facts in folded])

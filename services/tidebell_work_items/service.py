@@ -211,13 +211,13 @@ class WorkItemService(Service):
         run = next((run for run in (*stored, *batch.runs.values()) if run.item.id == command.work_item), None)
         try:
             if run is None:
-                raise admission.Refused(f"there is no work item {command.work_item}")
+                raise commands.Refused(f"there is no work item {command.work_item}")
             if isinstance(command, commands.Cancel):
                 message = admission.cancel(run, command)
             else:
                 assert isinstance(command, commands.Retry)
                 message = admission.retry(run, command, batch.ticket())
-        except admission.Refused as refusal:
+        except commands.Refused as refusal:
             return answer(command_id, command, False, str(refusal))
         batch.advance([run])
         return answer(command_id, command, True, message)

@@ -14,6 +14,7 @@ import click
 from tidebell.cli import options
 from tidebell.cli.dead_letters import dead_letters
 from tidebell.cli.output import brief, counted, json_lines, local, say, table
+from tidebell.collector import collect_rarely
 from tidebell.errors import BadInput
 from tidebell.progress import on_terminal
 
@@ -43,14 +44,10 @@ def simulate(
     as_json: bool,
 ) -> None:
     """Run definitions on a virtual clock, with no server and no side effects."""
-    import gc
-
     from tidebell.simulation.world import Simulation
     from tidebell_contracts.envelope import MAX_EVENT_BYTES
 
-    # A batch makes many short-lived objects.
-    gc.freeze()
-    gc.set_threshold(700_000, 20, 100)
+    collect_rarely()
     moments = 0 if as_json else limit + 1 if limit else None
     with Simulation(path, start or f"{datetime.now(UTC):%FT%TZ}", outcomes, moments=moments) as simulation:
         if events:

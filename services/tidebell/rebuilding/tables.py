@@ -71,7 +71,7 @@ def rebuild_tables(runtime: Runtime, progress: Progress = unseen) -> dict[str, i
                 raise DamagedLog(f"{topics.DEFINITIONS} has a gap: apply {catalog.version + 1} is missing")
         matches, positions, events = Matches(log), reached["work-items"].positions, 0
         for commands in _chunks(matches.taken(positions), lambda _: 0):
-            events += len(KeptEvents(transaction).keep(commands, catalog))
+            events += len(KeptEvents(transaction, work_item_tables.OLD).keep(commands, catalog))
             progress("events", events, sum(positions.values()))
         work_items.nudge_all_in_doubt(transaction)
         # In a cluster the consumer group says how far the matcher is; its commands may have reached Kafka out of order.

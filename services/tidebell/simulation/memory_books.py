@@ -106,6 +106,11 @@ class MemoryLedger(Ledger):
         """As the `work_items` table would have them, the oldest first."""
         return (self._rows.get(number) or _row(self.cache.stored[number].item) for number in self._numbers.values())
 
+    def rows_like(self, prefix: str) -> list[Row]:
+        """Of the work items that it has not forgotten, those whose ids begin so."""
+        ids = [prefix] if prefix in self._numbers else [it for it in self._numbers if it.startswith(prefix)]
+        return [_row(stored.item) for stored in self.load([self._numbers[it] for it in ids])]
+
     def follow(self, sequence: int) -> set[int] | None:
         return set()
 

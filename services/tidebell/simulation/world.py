@@ -144,9 +144,7 @@ class Simulation:
 
     def item(self, id: str) -> api.WorkItemDetail:
         """With its steps, their inputs and outputs, and what it waits for."""
-        rows = [
-            row for row in self._ledger.rows() if row[1].startswith(id.strip().lower()) and self._ledger.load(row[:1])
-        ]
+        rows = self._ledger.rows_like(id.strip().lower())
         return reading.described(reading.the_one(rows, id), self._ledger, self._filing, _ALL)
 
     def in_maintenance(self) -> list[str]:

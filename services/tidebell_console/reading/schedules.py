@@ -97,5 +97,5 @@ def backfill_count(transaction: Transaction, view: View, command: commands.Backf
     }
     try:
         return len(requests.unraised(raising, defined(view, name), command, raised))
-    except requests.Refused as refusal:
+    except commands.Refused as refusal:
         raise Refused(str(refusal)) from None

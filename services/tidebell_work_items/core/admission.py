@@ -6,6 +6,7 @@ from tidebell_catalog.problems import unknown
 from tidebell_catalog.templates import as_text
 from tidebell_contracts import commands, events
 from tidebell_contracts import work_item_facts as facts
+from tidebell_contracts.commands import Refused
 from tidebell_contracts.ids import derive
 from tidebell_contracts.times import rfc3339
 from tidebell_work_items.core.interpreter import end
@@ -15,10 +16,6 @@ from tidebell_work_items.core.waking import Arrival, window_opened
 
 _JUST_AFTER = 0.001
 _FORK = "+"
-
-
-class Refused(Exception):
-    pass
 
 
 def create(item_id: str, number: int, start: commands.Start, arrival: Arrival, around: Surroundings) -> Run:

@@ -1,0 +1,9 @@
+"""Python's garbage collector, set for batches."""
+
+import gc
+
+
+def collect_rarely() -> None:
+    """A batch makes many short-lived objects, and a full collection walks every cached work item."""
+    gc.freeze()
+    gc.set_threshold(700_000, 20, 100)

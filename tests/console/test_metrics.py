@@ -80,9 +80,10 @@ def test_the_alerts_are_quiet_on_a_sound_system_and_fire_on_a_troubled_one(embed
     sound = scrape(embedded, token) | {"up": 1}
     get_into_trouble(embedded)
     troubled = scrape(embedded, token)
-    # These three can't be had together with the rest, or not in the embedded mode.
+    # These can't be had together with the rest, or not in the embedded mode.
     assert troubled.keys() > {"tidebell_overdue_seconds", "tidebell_outbox_messages"}
     troubled |= {"up": 0, "tidebell_overdue_seconds": 300, "tidebell_outbox_messages": 500}
+    troubled["tidebell_schedules_raised_ahead"] = 1
 
     folder = shutil.copytree(EXAMPLES, tmp_path / "prometheus")
     alerts = [rule["alert"] for rule in yaml.safe_load((folder / "alerts.yml").read_text())["groups"][0]["rules"]]

@@ -12,17 +12,17 @@ Entry = tuple[str, bytes]
 """A key and a value."""
 
 
-def packs(entries: Iterable[Entry]) -> Iterator[tuple[int, bytes]]:
-    """Each with how many entries it holds. One is unpacked whole, so none is much larger than its largest entry."""
+def packs(entries: Iterable[Entry]) -> Iterator[tuple[int, int, bytes]]:
+    """Each after its count of entries and about their size. One is unpacked whole, so they are kept small."""
     gathered: list[Entry] = []
-    room = PACK_BYTES
+    size = 0
     for entry in entries:
         gathered.append(entry)
-        if (room := room - len(entry[1]) - 100) <= 0:
-            yield len(gathered), pack(gathered)
-            gathered, room = [], PACK_BYTES
+        if (size := size + len(entry[1]) + 100) >= PACK_BYTES:
+            yield len(gathered), size, pack(gathered)
+            gathered, size = [], 0
     if gathered:
-        yield len(gathered), pack(gathered)
+        yield len(gathered), size, pack(gathered)
 
 
 def pack(entries: Sequence[Entry]) -> bytes:

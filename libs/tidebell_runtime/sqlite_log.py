@@ -52,7 +52,7 @@ class SqliteLog:
             name, time = _NAMES[topic][partition], self._time
             start = end = _end(transaction, name)
             entries = [(message.key, message.value) for message in its_messages]
-            for count, packed in packs(entries):
+            for count, _, packed in packs(entries):
                 rows.append((None, name, end, count, time, packed))
                 end += count
             fresh = zip(range(start, end), entries, its_messages, strict=True) if name in self._buffers else ()

@@ -49,5 +49,6 @@ outbox = sa.Table(
     sa.Column("number", Number, primary_key=True),
     sa.Column("topic", Text, nullable=False),
     sa.Column("count", Number, nullable=False),
+    sa.Column("size", Number, nullable=False),  # unpacked
     sa.Column("messages", sa.LargeBinary, nullable=False),
 )

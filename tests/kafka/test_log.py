@@ -76,7 +76,7 @@ def test_a_read_ends_where_the_topic_did_when_it_began(site):
 def test_the_largest_message_passes_and_a_larger_is_refused_with_its_batch(site):
     largest = Message(DEFINITIONS, "k", "x" * (MAX_MESSAGE_BYTES - 1))
     with pytest.raises(TooLarge):
-        site.log.publish([Message(DEFINITIONS, "k", "small"), largest._replace(key="é")])
+        site.log.publish([Message(DEFINITIONS, "k", "small"), Message(DEFINITIONS, "é", largest.body)])
     site.log.publish([largest, largest])
     assert [len(record.value) for record in site.log.read(DEFINITIONS, {})] == [len(largest.value)] * 2
     following, positions = site.log.follow(DEFINITIONS, lambda: None), {}

@@ -19,7 +19,7 @@ FREEZES_IN_MID_BATCH = """
 import os, signal
 from tidebell_runtime.kafka import KafkaLog, KafkaSettings, publisher
 from tidebell_runtime.store import Store
-publisher.Publisher.publish = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)
+publisher.Publisher.publish_entries = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)
 KafkaLog(KafkaSettings.from_environment(os.environ), Store.postgres(os.environ["TIDEBELL_DATABASE"])).drain("sender")
 """
 
@@ -41,10 +41,11 @@ def test_only_what_is_committed_is_published_and_close_sends_the_last(site):
     assert (site.numbers(DEAD_LETTERS), site.unsent()) == ([0, 1, 2, 3, 4], 0)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("BATCH_ROWS", 7), ("BATCH_BYTES", 15)])
+@pytest.mark.parametrize(("limit", "value"), [("BATCH_ROWS", 3), ("BATCH_MESSAGES", 7), ("BATCH_BYTES", 15)])
 def test_a_waiter_is_called_only_after_the_last_batch(site, monkeypatch, limit, value):
     monkeypatch.setattr(outbox, limit, value)
-    leave_rows(site, numbered(DEAD_LETTERS, 50))
+    for start in range(0, 50, 5):
+        leave_rows(site, numbered(DEAD_LETTERS, 5, start))
     seen = []
     site.log.when_published("sender", lambda: 1 / 0)
     site.log.when_published("sender", lambda: seen.append(site.numbers(DEAD_LETTERS)))

@@ -13,8 +13,9 @@ from tidebell_runtime.log import Message
 from tidebell_runtime.packing import packs, unpack
 from tidebell_runtime.store import IDLE_IN_TRANSACTION_MS, Store, Transaction
 
-# Rows are packs, so a batch is some thousands of messages.
-BATCH_ROWS = 16
+BATCH_ROWS = 500
+BATCH_MESSAGES = 5000
+BATCH_BYTES = 16 << 20
 POLL_SECONDS = 1
 
 # The lock ends with the transaction, which the server ends if the holder goes quiet or stops reading its answer.
@@ -26,10 +27,14 @@ _LOCK = f"""
 """
 _OLDEST = """
     SELECT number, (SELECT max(number) FROM outbox WHERE sender = ?), topic, messages
-    FROM outbox WHERE sender = ? ORDER BY number LIMIT ?
+    FROM (
+        SELECT *, sum(count) OVER so_far - count AS count_before, sum(size) OVER so_far - size AS bytes_before
+        FROM (SELECT * FROM outbox WHERE sender = ? ORDER BY number LIMIT ?) oldest WINDOW so_far AS (ORDER BY number)
+    ) measured
+    WHERE count_before < ? AND bytes_before < ? ORDER BY number
 """
 # Numbers order the rows that are there, and start again when none is.
-_ADD = "INSERT INTO outbox SELECT ?, coalesce(max(number), 0) + 1, ?, ?, ? FROM outbox WHERE sender = ?"
+_ADD = "INSERT INTO outbox SELECT ?, coalesce(max(number), 0) + 1, ?, ?, ?, ? FROM outbox WHERE sender = ?"
 
 
 def stage(transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
@@ -39,8 +44,8 @@ def stage(transaction: Transaction, sender: str, messages: Sequence[Message]) ->
         by_topic[message.topic].append(sendable(message))
     # History goes last here too, in case the relay's batch ends among these.
     for topic in sorted(by_topic, key=HISTORIES.__contains__):
-        for count, packed in packs(by_topic[topic]):
-            transaction.run(_ADD, sender, topic, count, packed, sender)
+        for count, size, packed in packs(by_topic[topic]):
+            transaction.run(_ADD, sender, topic, count, size, packed, sender)
 
 
 class Relay:
@@ -91,7 +96,7 @@ class Relay:
         """The numbers of the last row published, and of the last that there was."""
         with self._store.writing() as transaction:
             transaction.run(_LOCK, self._sender)
-            rows = transaction.run(_OLDEST, self._sender, self._sender, BATCH_ROWS)
+            rows = transaction.run(_OLDEST, self._sender, self._sender, BATCH_ROWS, BATCH_MESSAGES, BATCH_BYTES)
             if not rows:
                 return 0, 0
             last, newest = rows[-1][:2]

@@ -44,6 +44,7 @@ def upgrade() -> None:
         sa.Column("number", NUMBER, primary_key=True),
         sa.Column("topic", TEXT, nullable=False),
         sa.Column("count", NUMBER, nullable=False),
+        sa.Column("size", NUMBER, nullable=False),
         sa.Column("messages", sa.LargeBinary, nullable=False),
     )
     op.create_table(

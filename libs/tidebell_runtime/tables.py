@@ -52,3 +52,11 @@ outbox = sa.Table(
     sa.Column("size", Number, nullable=False),  # unpacked
     sa.Column("messages", sa.LargeBinary, nullable=False),
 )
+
+# Kafka's ids for the topics that the positions in `turns` refer to.
+topic_ids = sa.Table(
+    "topic_ids",
+    metadata,
+    sa.Column("topic", Text, primary_key=True),
+    sa.Column("id", Text, nullable=False),
+)

@@ -13,7 +13,7 @@ import structlog
 from tidebell.data_folder import DataFolder
 from tidebell.errors import BadInput, TidebellError
 from tidebell.migrations import add_turns, migrate
-from tidebell.rebuilding.guard import refuse_tables_behind
+from tidebell.rebuilding.guard import refuse_other_topics, refuse_tables_behind
 from tidebell_matcher.service import MatcherService
 from tidebell_runtime.clock import Clock, wall_clock
 from tidebell_runtime.definitions import Definitions
@@ -74,6 +74,8 @@ def open_runtime(
             log = kafka = stack.enter_context(closing(KafkaLog(settings, store)))
             _persist(partial(migrate, store), waiting)
             _persist(partial(_settings, lambda _: kafka.prepare(), environment), waiting)
+            if not rebuilding:
+                _persist(partial(refuse_other_topics, store, kafka), waiting)
         else:
             store = stack.enter_context(closing(Store.sqlite(DataFolder(environment).database)))
             try:

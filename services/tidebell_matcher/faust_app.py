@@ -51,6 +51,7 @@ def run(settings: KafkaSettings, match: Match, report: Report, store: Store) -> 
 
         def survey() -> Positions:
             nonlocal resumed
+            admin.id_of(EVENTS)
             if resumed:
                 bookmark.save(admin, store)
             else:

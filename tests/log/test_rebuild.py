@@ -12,6 +12,7 @@ from kafka import KafkaAdminClient, TopicPartition
 from tests.log.busy import assert_it_goes_on, make_busy
 from tests.log.tables import contents
 from tests.support.processes import PROGRAM
+from tests.support.servers import eventually
 from tests.support.stack import fresh_cluster
 from tests.support.system import running_system
 from tests.support.work import call, called, workflow
@@ -23,7 +24,7 @@ from tidebell.rebuilding.history import in_sequence
 from tidebell_contracts import topics
 from tidebell_contracts.envelope import encode
 from tidebell_contracts.history import Answered, History
-from tidebell_runtime.kafka import outbox
+from tidebell_runtime.kafka import feed, outbox
 from tidebell_runtime.log import Message, Record
 from tidebell_runtime.packing import pack, unpack
 
@@ -210,6 +211,25 @@ def test_kafka_without_its_head_or_with_other_topics_is_refused(cluster, stack):
     refused = rebuild(cluster.environment)
     assert (refused.returncode, "has lost its head" in refused.stderr) == (1, True)
     assert tables_of(cluster.environment) == live
+
+
+def test_a_topic_that_was_made_again_stops_the_services_until_a_rebuild(cluster, monkeypatch):
+    monkeypatch.setattr(feed, "SURVEY_SECONDS", 0.2)
+    environment, name = cluster.environment, cluster.environment["TIDEBELL_TOPIC_PREFIX"] + topics.EVENTS
+    with running_system(environment) as system:
+        system.apply(workflow("steps: [{do: log, with: {message: hi}}]"))
+        system.emit("Go")
+        with KafkaAdminClient(bootstrap_servers=environment["TIDEBELL_KAFKA"].split(",")) as admin:
+            admin.delete_topics([name])
+            eventually(lambda: name not in admin.list_topics())
+        system.runtime.log.prepare()
+        eventually(lambda: "Stop every service" in (system.runtime.log.trouble() or ""))
+    with pytest.raises(TidebellError, match="made again"), wiring.open_runtime(environment):
+        pass
+    installation.rebuild(environment)
+    with running_system(environment) as system:
+        system.emit("Go")
+        assert system.states() == ["completed", "completed"]
 
 
 def test_what_waits_in_the_outbox_is_published_first(cluster):

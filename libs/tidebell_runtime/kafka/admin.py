@@ -11,7 +11,7 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from tidebell_contracts import topics
 from tidebell_runtime.kafka import clients
 from tidebell_runtime.kafka.settings import KafkaSettings
-from tidebell_runtime.log import Positions
+from tidebell_runtime.log import Positions, Unreachable
 
 CONFIG = {
     "retention.ms": "-1",
@@ -35,6 +35,7 @@ class Admin:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._clients = clients.Pool(settings, clients.admin)
+        self._first_ids: dict[str, str] = {}
 
     def prepare(self) -> None:
         names = {self._settings.prefix + topic: topic for topic in topics.ALL}
@@ -63,11 +64,14 @@ class Admin:
     def partitions(self, topic: str) -> list[int]:
         if topic in topics.ORDERED:
             return [0]
-        with self._clients.lend() as client:
-            (found,) = client.describe_topics([self._settings.prefix + topic])
-            if found["error_code"]:
-                raise errors.for_code(found["error_code"])(self._settings.prefix + topic)
-        return sorted(partition["partition_index"] for partition in found["partitions"])
+        return sorted(partition["partition_index"] for partition in self._describe(topic)["partitions"])
+
+    def id_of(self, topic: str) -> str:
+        """A topic that is deleted and made again has a new one, and its offsets mean other records."""
+        found = str(self._describe(topic).get("topic_id"))
+        if self._first_ids.setdefault(topic, found) != found:
+            raise Unreachable(made_again(self._settings.prefix + topic))
+        return found
 
     def matcher_positions(self) -> Positions:
         group, events = self._settings.matcher_group, self._settings.prefix + topics.EVENTS
@@ -94,6 +98,17 @@ class Admin:
 
     def close(self) -> None:
         self._clients.close()
+
+    def _describe(self, topic: str) -> Any:
+        with self._clients.lend() as client:
+            (found,) = client.describe_topics([self._settings.prefix + topic])
+            if found["error_code"]:
+                raise errors.for_code(found["error_code"])(self._settings.prefix + topic)
+        return found
+
+
+def made_again(name: str) -> str:
+    return f"the topic {name} was made again. Stop every service, restore it if you can, and run `tidebell rebuild`"
 
 
 def _inspect(client: Any, found: Mapping[str, Any], names: Mapping[str, str], wanted: Mapping[str, str]) -> None:

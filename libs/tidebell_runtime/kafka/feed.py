@@ -99,6 +99,7 @@ class KafkaFeed:
         """A poll says nothing of an outage or of new partitions, so ask."""
         with self._changed:
             positions = self._positions
+        self._reader.id_of(self._topic)
         heads, ends = self._reader.heads(self._topic), self._reader.ends(self._topic)
         for partition, position in positions.items():
             if not heads.get(partition, 0) <= position <= ends.get(partition, 0):

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+from tidebell_contracts import topics
 from tidebell_runtime.kafka import outbox
 from tidebell_runtime.kafka.admin import Admin
 from tidebell_runtime.kafka.feed import KafkaFeed
@@ -31,6 +32,9 @@ class KafkaLog:
     def prepare(self) -> None:
         """Creates missing topics and warns of unsafe ones. Raises ValueError for one that can't be used."""
         self._admin.prepare()
+
+    def topic_ids(self) -> dict[str, str]:
+        return {topic: self._admin.id_of(topic) for topic in topics.ALL if topic != topics.DEAD_LETTERS}
 
     def publish(self, messages: Sequence[Message]) -> None:
         self._publisher.publish(messages)

@@ -94,9 +94,11 @@ class Relay:
 
     def _relay_batch(self) -> tuple[int, int]:
         """The numbers of the last row published, and of the last that there was."""
+        # Over a slow network a whole batch might never be sent within the time that the lock allows.
+        limit = 1 if self.trouble.text else BATCH_ROWS
         with self._store.writing() as transaction:
             transaction.run(_LOCK, self._sender)
-            rows = transaction.run(_OLDEST, self._sender, self._sender, BATCH_ROWS, BATCH_MESSAGES, BATCH_BYTES)
+            rows = transaction.run(_OLDEST, self._sender, self._sender, limit, BATCH_MESSAGES, BATCH_BYTES)
             if not rows:
                 return 0, 0
             last, newest = rows[-1][:2]

@@ -40,6 +40,7 @@ def out_of_range(name: str, partition: int, offset: int) -> Unreachable:
 class Reader:
     def __init__(self, settings: KafkaSettings, admin: Admin) -> None:
         self._settings, self._admin = settings, admin
+        self.id_of = admin.id_of
         # A fetch left waiting at the end of a topic would hold up the next request on its connection.
         self._consumers = clients.Pool(settings, lambda settings: clients.consumer(settings, wait_ms=0))
 

@@ -1,10 +1,16 @@
-"""Keeps services off tables that are behind their log, on which they would do finished work again."""
+"""Keeps services off tables that do not fit their log, on which they would repeat work or skip it."""
+
+from typing import TYPE_CHECKING
 
 from tidebell.errors import TidebellError
 from tidebell.rebuilding.history import newest_sequence
 from tidebell_contracts import topics
+from tidebell_runtime import tables
 from tidebell_runtime.log import Log
 from tidebell_runtime.store import Store
+
+if TYPE_CHECKING:
+    from tidebell_runtime.kafka import KafkaLog
 
 HISTORY_OF = {"schedules": topics.SCHEDULE_HISTORY, "work-items": topics.WORK_ITEM_HISTORY}
 
@@ -20,3 +26,24 @@ def refuse_tables_behind(store: Store, log: Log) -> None:
                 f"{topic} has reached record {logged:,}, and the tables in {store.name} only {known:,}: "
                 "the database is new, or an old copy. Stop every service and run `tidebell rebuild`"
             )
+
+
+def refuse_other_topics(store: Store, log: "KafkaLog") -> None:
+    from tidebell_runtime.kafka.admin import made_again
+
+    if changed := changed_topics(store, ids := log.topic_ids()):
+        raise TidebellError(made_again(changed[0]))
+    adopt_topics(store, ids)
+
+
+def changed_topics(store: Store, ids: dict[str, str]) -> list[str]:
+    with store.reading() as transaction:
+        return [topic for topic, known in transaction.run("SELECT topic, id FROM topic_ids") if ids[topic] != known]
+
+
+def adopt_topics(store: Store, ids: dict[str, str]) -> None:
+    events_are_new = topics.EVENTS in changed_topics(store, ids)
+    with store.writing() as transaction:
+        transaction.insert(tables.topic_ids, sorted(ids.items()), replace=True)
+        if events_are_new:
+            transaction.run("UPDATE turns SET positions = '{}' WHERE service = 'matcher'")

@@ -9,6 +9,7 @@ from tidebell import wiring
 from tidebell.data_folder import DataFolder
 from tidebell.errors import BadInput, TidebellError
 from tidebell.progress import Progress, unseen
+from tidebell.rebuilding.guard import adopt_topics
 from tidebell.rebuilding.tables import rebuild_tables
 from tidebell_runtime.log import Unreachable
 from tidebell_runtime.service import POLL_SECONDS, Runtime
@@ -30,7 +31,10 @@ def rebuild(environment: wiring.Environment, progress: Progress = unseen) -> dic
             if cluster:
                 _refuse_live_services(runtime)
                 _drain_outboxes(runtime)
-            return rebuild_tables(runtime, progress)
+            folded = rebuild_tables(runtime, progress)
+            if cluster:
+                adopt_topics(runtime.store, cast("KafkaLog", runtime.log).topic_ids())
+            return folded
     except (Unavailable, Unreachable) as error:
         _give_up(str(error))
     except sqlite3.DatabaseError as error:

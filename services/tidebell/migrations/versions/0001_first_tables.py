@@ -48,6 +48,11 @@ def upgrade() -> None:
         sa.Column("messages", sa.LargeBinary, nullable=False),
     )
     op.create_table(
+        "topic_ids",
+        sa.Column("topic", TEXT, primary_key=True),
+        sa.Column("id", TEXT, nullable=False),
+    )
+    op.create_table(
         "schedules",
         sa.Column("name", TEXT, primary_key=True),
         sa.Column("status", TEXT, nullable=False),

@@ -9,9 +9,6 @@ from contextvars import ContextVar
 from .definition import StepFailed
 from .secrets import Secrets
 
-# It guards a few assignments, so all contexts can share it and stay cheap to build.
-_lock = threading.Lock()
-
 
 class Context:
     """One attempt at one step. `key` is the same for every attempt."""
@@ -35,12 +32,13 @@ class Context:
         self.fence = fence
         """Keeps a process group from outliving the runner's right to run the step."""
         self.stopped = False
+        self._lock = threading.Lock()
         self._ends_on_stop = True
         self._callbacks: list[Callable[[], object]] = []
 
     def stop(self) -> bool:
         """Ask the activity to end, from any thread. True if it will do so promptly, or will never begin."""
-        with _lock:
+        with self._lock:
             self.stopped = True
             callbacks, self._callbacks = self._callbacks, []
             ends = self._ends_on_stop
@@ -54,20 +52,20 @@ class Context:
 
     def begin(self) -> None:
         """From here on the activity counts as uninterruptible, until it calls `on_stop` or `checkpoint`."""
-        with _lock:
+        with self._lock:
             self._fail_if_stopped()
             self._ends_on_stop = False
 
     def on_stop(self, callback: Callable[[], object]) -> None:
         """Promise that `callback`, which must not block, ends the activity. Fails the step if it is stopped already."""
-        with _lock:
+        with self._lock:
             self._fail_if_stopped()
             self._ends_on_stop = True
             self._callbacks.append(callback)
 
     def checkpoint(self) -> None:
         """Fail the step if it is stopped. Calling this promises to call it, or to read `stopped`, often."""
-        with _lock:
+        with self._lock:
             self._fail_if_stopped()
             self._ends_on_stop = True
 

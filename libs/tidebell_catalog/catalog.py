@@ -36,6 +36,7 @@ class Catalog:
 
     def __init__(self) -> None:
         self.applies: list[Applied] = []
+        self.version = 0
         self.revisions: dict[str, dict[int, Body]] = defaultdict(dict)
         self.shapes: dict[str | None, set[Shape]] = {}
         """By event type, how the waits of every revision correlate."""
@@ -45,10 +46,6 @@ class Catalog:
         self._parts: dict[str, dict[int, str]] = defaultdict(dict)
         self.at = lru_cache(maxsize=16)(lambda version: View(self, version))
         self.workflow = lru_cache(maxsize=4096)(lambda name, revision: Workflow(self.revisions[name][revision]))
-
-    @property
-    def version(self) -> int:
-        return len(self.applies)
 
     @property
     def latest(self) -> "View":
@@ -96,6 +93,7 @@ class Catalog:
         timetables = version if changed else last.timetables_version if last else 0
         logged_at = max(logged_at, last.logged_at) if last else logged_at
         self.applies.append(Applied(version, apply_id, at, logged_at, apply, timetables))
+        self.version = version
 
 
 class View:

@@ -230,7 +230,7 @@ def _kind(value: Any) -> type:
 
 
 def _same(value: Any, operand: Any) -> bool:
-    return bool(value == operand) and isinstance(value, bool) is isinstance(operand, bool)
+    return (type(value) is bool) is (type(operand) is bool) and value == operand
 
 
 @lru_cache(maxsize=1024)

@@ -11,6 +11,8 @@ from tidebell_runtime.store import Transaction
 Positions = Mapping[int, int]
 """For each partition, the offset to read next. A partition that is absent is read from its head."""
 
+RECORD_OVERHEAD = 400
+
 
 @dataclass(slots=True)
 class Message:
@@ -39,6 +41,8 @@ class Record:
     headers: Sequence[tuple[str, bytes]] = ()
     content: Any = field(default=None, compare=False)
     """Its message's, if the log still has that in memory."""
+    overhead: int = RECORD_OVERHEAD
+    """About how many bytes it takes besides its value, so that empty ones count too."""
 
 
 class Unreachable(Exception):

@@ -1,9 +1,9 @@
 """Keeps a flood in one partition from holding up the others. Scheduled events have a partition to themselves."""
 
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, islice, zip_longest
+from operator import add, attrgetter
 from zlib import crc32
 
 from tidebell_contracts.events import SCHEDULES
@@ -14,6 +14,8 @@ SCHEDULED_KEY = f"{SCHEDULES}/"
 
 PAGE_BYTES = 8 << 20
 
+_VALUE, _OVERHEAD, _OFFSET = map(attrgetter, ("value", "overhead", "offset"))
+
 
 def partition_of(key: str, count: int) -> int:
     if count == 1 or key.startswith(SCHEDULED_KEY):
@@ -21,19 +23,15 @@ def partition_of(key: str, count: int) -> int:
     return 1 + crc32(key.encode()) % (count - 1)
 
 
-def size(record: Record) -> int:
-    """With about what Python spends on a record, so that empty ones count too."""
-    found = 400 + len(record.value) + len(record.key or "")
-    for _, value in record.headers:
-        found += len(value)
-    return found
+def sizes(records: Collection[Record]) -> Iterator[int]:
+    return map(add, map(len, map(_VALUE, records)), map(_OVERHEAD, records))
 
 
 class Buffer:
     """Every record of one partition from `start` up to `end`."""
 
     def __init__(self, start: int) -> None:
-        self.records: deque[Record] = deque()
+        self.records: list[Record] = []
         self.start = self.end = start
         self.bytes = 0
 
@@ -41,15 +39,16 @@ class Buffer:
         if not self.start <= position < self.end:
             self.records.clear()
             self.end, self.bytes = position, 0
-        while self.records and self.records[0].offset < position:
-            self.bytes -= size(self.records.popleft())
+        if passed := self.records[: bisect_left(self.records, position, key=_OFFSET)]:
+            del self.records[: len(passed)]
+            self.bytes -= sum(sizes(passed))
         self.start = position
 
-    def extend(self, fetched_from: int, records: Iterable[Record]) -> None:
+    def extend(self, fetched_from: int, records: list[Record]) -> None:
         # Otherwise the position went back during the fetch.
-        if fetched_from <= self.end and (new := [record for record in records if record.offset >= self.end]):
+        if fetched_from <= self.end and (new := records[bisect_left(records, self.end, key=_OFFSET) :]):
             self.records += new
-            self.end, self.bytes = new[-1].offset + 1, self.bytes + sum(map(size, new))
+            self.end, self.bytes = new[-1].offset + 1, self.bytes + sum(sizes(new))
 
 
 def deal(queues: Iterable[Sequence[Record]], limit: int) -> list[Record]:
@@ -60,11 +59,11 @@ def deal(queues: Iterable[Sequence[Record]], limit: int) -> list[Record]:
     if not (filled := sorted(filter(None, queues), key=lambda queue: queue[0].time)):
         return []
     page = list(islice(filter(None, chain.from_iterable(zip_longest(*filled))), limit))
-    return page[: bisect_left(list(accumulate(map(size, page))), PAGE_BYTES) + 1]
+    return page[: bisect_left(list(accumulate(sizes(page))), PAGE_BYTES) + 1]
 
 
 def is_full(page: Sequence[Record], limit: int) -> bool:
-    return len(page) == limit or sum(map(size, page)) >= PAGE_BYTES
+    return len(page) == limit or sum(sizes(page)) >= PAGE_BYTES
 
 
 def read_up_to(page: Iterable[Record]) -> float:

@@ -4,7 +4,6 @@ import math
 import os
 import resource
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -28,6 +27,7 @@ from tidebell_runtime.loop import Loop
 from tidebell_runtime.service import Runtime
 from tidebell_runtime.store import Unavailable
 from tidebell_runtime.turn import HEARTBEAT_SECONDS
+from tidebell_work_items.threads import share_the_interpreter
 
 logger = structlog.get_logger()
 
@@ -124,7 +124,7 @@ def _stopping() -> None:
 
 def _tune() -> None:
     collect_rarely()
-    sys.setswitchinterval(0.001)  # A thread that is woken should not wait 5 ms for its turn.
+    share_the_interpreter(0)
     # Each running command holds several descriptors, and the usual soft limit is 1,024.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS may refuse what its own hard limit allows.

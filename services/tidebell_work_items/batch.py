@@ -116,7 +116,7 @@ class Batch:
         self.runs[run.item.number], self._stored[run.item.number] = run, stored
 
     def _deliver(self, arrivals: list[Arrival]) -> None:
-        if not (wanted := list({key for arrival in arrivals for key in arrival.keys})):
+        if not (wanted := list(set[str]().union(*[arrival.keys for arrival in arrivals]))):
             return
         waiters: dict[str, list[int]] = {}
         if len(rows := self._filing.under_any(wanted, WAKES_AT_ONCE + 1)) > WAKES_AT_ONCE:
@@ -124,12 +124,15 @@ class Batch:
             self._filing.nudge(wanted)
             self._turn.due = self._turn.now
             return
+        if not rows:
+            return
         for key, number in rows:
             waiters.setdefault(key, []).append(number)
         self.load(sorted(number for _, number in rows))
         woken: dict[int, Run] = {}
         for arrival in arrivals:
-            for number in sorted({number for key in arrival.keys for number in waiters.get(key, ())}):
+            numbers = [number for key in arrival.keys if key in waiters for number in waiters[key]]
+            for number in sorted(set(numbers)) if len(numbers) > 1 else numbers:
                 run = self.runs[number]
                 for branch, wait in waking.waiting(run):
                     if waking.offer(run, branch, wait, arrival):

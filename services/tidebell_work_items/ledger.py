@@ -12,6 +12,7 @@ from tidebell_runtime.store import Row, Transaction
 from tidebell_runtime.turn import Turn
 from tidebell_work_items import tables
 from tidebell_work_items.core import keys
+from tidebell_work_items.core.folds import fold
 from tidebell_work_items.core.state import WorkItem
 
 FACTS = TypeAdapter(list[WorkItemFact])
@@ -176,7 +177,7 @@ class Ledger:
                 if isinstance(fact, facts.Created):
                     self.add(WorkItem(item_id, fact, at))
                 else:
-                    cached[number].item.apply(fact, at)
+                    fold(cached[number].item, fact, at)
             cached[number].size += len(text)
             self.cache.bytes += len(text)
         for stored in (cached[number] for number in numbers if number in cached):

@@ -4,7 +4,7 @@ from tidebell_contracts.history import Answered
 from tidebell_contracts.work_item_facts import Created, WorkItemFact
 from tidebell_runtime.store import Transaction
 from tidebell_work_items import ledger, tables
-from tidebell_work_items.core import keys
+from tidebell_work_items.core import folds, keys
 from tidebell_work_items.core.state import WorkItem
 from tidebell_work_items.filing import Filing
 from tidebell_work_items.ledger import Cache, Ledger, Stored
@@ -41,7 +41,7 @@ class Folding:
                 touched[item_id] = book.add(WorkItem(item_id, first, at))
             stored = touched[item_id]
             for fact in facts[isinstance(first, Created) :]:
-                stored.item.apply(fact, at)
+                folds.fold(stored.item, fact, at)
             folded.append((stored, sequence, at, text.decode(), facts))
         self._write(transaction, folded)
         self._cache.trim(touched.values())

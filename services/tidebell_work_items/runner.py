@@ -1,17 +1,16 @@
 """Runs attempts on threads, apart from the turns, so that a slow activity holds nothing else up."""
 
 import threading
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from queue import Empty, SimpleQueue
 
 from tidebell_activities import Context, Outcome, Secrets, perform
 from tidebell_work_items.core.run import Attempt
 from tidebell_work_items.leases import Lease
+from tidebell_work_items.threads import Threads
 
-IDLE_THREAD_SECONDS = 60
 # An activity that promised to end when told gets this long, and is then abandoned like one that can't be told.
 PATIENCE_SECONDS = 15
 
@@ -25,6 +24,8 @@ class Job:
     lost: bool = False
     """It was stopped because the lease ran out."""
     outcome: Outcome | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    """Its own: threads that share a lock fall into taking it in turns, each time giving up the interpreter."""
 
 
 class Runner:
@@ -36,12 +37,7 @@ class Runner:
         self._environment = environment
         self._secrets = Secrets(environment)
         self._wake = wake
-        self._queue: deque[Job] = deque()
-        self._lock = threading.Lock()
-        self._calls: SimpleQueue[None] = SimpleQueue()
-        self._idle = 0
-        self._called = False
-        """A thread is on its way to the queue."""
+        self._threads = Threads(self._run)
 
     def accept(self, attempts: list[Attempt]) -> list[Job]:
         jobs, secrets, environment = [], self._secrets, self._environment
@@ -55,8 +51,7 @@ class Runner:
         return jobs
 
     def launch(self, jobs: list[Job]) -> None:
-        self._queue += jobs
-        self._call_a_thread()
+        self._threads.add(jobs)
 
     def release(self, jobs: list[Job]) -> None:
         """The first finished jobs, once their results are committed."""
@@ -68,7 +63,7 @@ class Runner:
         return Counter([job.attempt.workflow for job in self.jobs.values()])
 
     def stop(self, job: Job, why: str, *, lost: bool = False) -> None:
-        with self._lock:
+        with job.lock:
             if job.stopped_for or job.outcome:
                 return
             job.stopped_for, job.lost = why, lost
@@ -85,66 +80,25 @@ class Runner:
         self._wake()
 
     def finish(self, job: Job, outcome: Outcome) -> None:
-        with self._lock:
+        with job.lock:
             if job.outcome:
                 return
             job.outcome = Outcome(outcome.outputs, job.stopped_for) if job.stopped_for and outcome.error else outcome
-            self.finished.append(job)
-            first = len(self.finished) == 1
-        if first:
+        self.finished.append(job)
+        # Behind another, it is found by the turn that takes that one.
+        if self.finished[:1] == [job]:
             self._wake()
 
     def _stop_if_lost(self, job: Job) -> None:
         if not self.lease.holds(job.attempt.runner):
             self.stop(job, "interrupted", lost=True)
 
-    def _call_a_thread(self) -> None:
-        """One that takes a job first calls the next, so quick jobs share a few threads and slow ones get one each."""
-        with self._lock:
-            if self._called or not self._queue:
-                return None
-            self._called = True
-            if self._idle:
-                self._idle -= 1
-                return self._calls.put(None)
-        return threading.Thread(target=self._work, name="step", daemon=True).start()
-
-    def _work(self) -> None:
-        while True:
-            self._called = False
-            while job := self._next():
-                if not self._called:
-                    self._call_a_thread()
-                self._run(job)
-            if not self._await_a_call():
-                return
-
-    def _next(self) -> Job | None:
-        try:
-            return self._queue.popleft()
-        except IndexError:
-            return None
-
     def _run(self, job: Job) -> None:
         self._stop_if_lost(job)
-        with self._lock:
+        with job.lock:
             job.began = job.stopped_for is None
         if job.began:
             outcome = perform(job.attempt.activity, job.attempt.inputs, job.context)
             if outcome.error:
                 self._stop_if_lost(job)  # A command that the sentry killed was interrupted, and did not fail.
             self.finish(job, outcome)
-
-    def _await_a_call(self) -> bool:
-        with self._lock:
-            self._idle += 1
-        while True:
-            try:
-                self._calls.get(timeout=IDLE_THREAD_SECONDS)
-            except Empty:
-                with self._lock:
-                    if self._idle:  # Otherwise a call has just been made, and counts on this thread.
-                        self._idle -= 1
-                        return False
-            else:
-                return True

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -60,6 +61,7 @@ class Silences:
         while not last:
             last = self._closed
             self._nudged.clear()
+            began = time.monotonic()
             try:
                 with self._alone() as transaction:
                     self._alertmanager.reconcile(self._holds(transaction, None))
@@ -67,6 +69,8 @@ class Silences:
             except (StepFailed, Unavailable) as error:
                 if trouble != (trouble := str(error)):
                     logger.error("silences_not_kept_up", cause=trouble)
+            # A pass reads every silence, so in a burst of nudges it leaves most of the time to the steps.
+            time.sleep(0 if self._closed else min(3 * (time.monotonic() - began), CHECK_SECONDS / 2))
             self._nudged.wait(0 if self._closed else CHECK_SECONDS)
 
     @contextmanager

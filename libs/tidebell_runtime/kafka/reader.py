@@ -10,7 +10,7 @@ from kafka.errors import OffsetOutOfRangeError
 from tidebell_runtime.kafka import clients
 from tidebell_runtime.kafka.admin import Admin
 from tidebell_runtime.kafka.settings import KafkaSettings
-from tidebell_runtime.log import Positions, Record, Unreachable
+from tidebell_runtime.log import RECORD_OVERHEAD, Positions, Record, Unreachable
 
 # Further behind than this, it is not worth a fetch to tell records from markers.
 NEAR_THE_END = 10_000
@@ -20,7 +20,8 @@ def to_record(topic: str, fetched: Any, time: float) -> Record:
     """From kafka-python's record or Faust's. Others may write null values, and keys that are not text."""
     key = None if fetched.key is None else fetched.key.decode(errors="replace")
     headers = [(name, value or b"") for name, value in fetched.headers]
-    return Record(topic, fetched.partition, fetched.offset, time, key, fetched.value or b"", headers)
+    overhead = RECORD_OVERHEAD + len(key or "") + sum([len(value) for _, value in headers])
+    return Record(topic, fetched.partition, fetched.offset, time, key, fetched.value or b"", headers, None, overhead)
 
 
 def seek(consumer: Any, partition: Any, offset: int | None) -> None:

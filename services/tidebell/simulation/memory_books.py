@@ -1,10 +1,11 @@
 """What the services store, in dictionaries. Only the storing differs: all that decides is inherited."""
 
 from bisect import bisect_left, insort
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from heapq import heappop, heappush
 from itertools import count, islice
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from tidebell_contracts import events
@@ -25,6 +26,7 @@ from tidebell_work_items.ledger import Dated, Ledger, Stored, about, progress_of
 T = TypeVar("T", bound=tuple[Any, ...])
 
 NO_DATABASE = Transaction(None)
+_LOGGED_AT = attrgetter("command.logged_at")
 
 
 class _Alarms(Generic[T]):
@@ -50,9 +52,9 @@ class _Alarms(Generic[T]):
 
     def first(self) -> float | None:
         heap = self._heap
-        while self._rung:
-            if self._stands(alarm := self._rung.pop()):
-                heappush(heap, alarm)
+        for alarm in filter(self._stands, self._rung):
+            heappush(heap, alarm)
+        self._rung.clear()
         while heap and not self._stands(heap[0]):
             heappop(heap)
         return heap[0][0] if heap else None
@@ -214,42 +216,35 @@ class MemoryFiling(Filing):
 
 
 class MemoryEvents(kept_events.KeptEvents):
-    def __init__(self, watch: Callable[[HandleEvent], None]) -> None:
+    def __init__(self, watch: Callable[[list[Arrival]], None]) -> None:
         super().__init__(NO_DATABASE)
         self._watch = watch
         self._moved_ends = {}  # Nobody moves a window in a simulation.
-        self._by_key: dict[str, list[str]] = defaultdict(list)
-        self._in_order: deque[Arrival] = deque()
+        self._by_key: dict[str, list[Arrival]] = defaultdict(list)
 
     def trim(self, before: float) -> None:
-        gone: dict[str, int] = {}
-        while self._in_order and self._in_order[0].command.logged_at < before:
-            uid, _, its_keys = self._in_order.popleft()
-            del self._commands[uid]
-            for key in its_keys:
-                gone[key] = gone.get(key, 0) + 1
-        for key, how_many in gone.items():
-            del self._by_key[key][:how_many]
-            if not self._by_key[key]:
-                del self._by_key[key]
+        kept = {
+            key: its[bisect_left(its, before, key=_LOGGED_AT) :]
+            for key, its in self._by_key.items()
+            if its[-1].command.logged_at >= before
+        }
+        self._by_key = defaultdict(list, kept)
+        gone = bisect_left(list(self._commands.values()), before, key=attrgetter("logged_at"))
+        self._commands = dict(islice(self._commands.items(), gone, None))
 
     def known(self, uids: list[str]) -> list[str]:
-        return [uid for uid in uids if uid in self._commands]
+        return list(filter(self._commands.__contains__, uids))
 
     def past(self, since_by_key: Mapping[str, float]) -> dict[str, list[str]]:
-        def logged_at(uid: str) -> float:
-            return self._commands[uid].logged_at
-
         filed = ((key, self._by_key[key], since) for key, since in since_by_key.items() if key in self._by_key)
-        return {key: uids[bisect_left(uids, since, key=logged_at) :] for key, uids, since in filed}
+        return {key: [it.uid for it in its[bisect_left(its, since, key=_LOGGED_AT) :]] for key, its, since in filed}
 
     def _write(self, arrivals: list[Arrival]) -> None:
-        self._in_order += arrivals
-        for uid, command, its_keys in arrivals:
-            self._watch(command)
-            self._commands[uid] = command
-            for key in its_keys:
-                self._by_key[key].append(uid)
+        self._watch(arrivals)
+        for arrival in arrivals:
+            self._commands[arrival.uid] = arrival.command
+            for key in arrival.keys:
+                self._by_key[key].append(arrival)
 
     def _newest(self, schedule: str, range_name: str | None) -> Iterable[HandleEvent]:
         ours = (it for it in reversed(self._commands.values()) if it.event["type"] == events.SCHEDULED)

@@ -20,7 +20,7 @@ from tidebell_work_items.runner import Job, Runner
 from tidebell_work_items.service import WorkItemService
 from tidebell_work_items.settings import Settings
 
-TRIM_SECONDS = 86400
+TRIM_SECONDS = 30 * 86400
 
 
 class VirtualRunner(Runner):

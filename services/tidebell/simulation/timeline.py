@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from tidebell_contracts import events
 from tidebell_contracts import work_item_facts as facts
-from tidebell_contracts.commands import HandleEvent
 from tidebell_contracts.times import rfc3339
 from tidebell_work_items.core.state import WorkItem
+from tidebell_work_items.core.waking import Arrival
 from tidebell_work_items.ledger import Dated
 
 
@@ -25,17 +25,17 @@ class Timeline:
         self._room = room
         self._steps: dict[tuple[str, str], str] = {}
 
-    def note_event(self, command: HandleEvent) -> None:
-        if len(self.moments) >= self._room:
-            return
-        event, at = command.event, command.logged_at
-        if event["type"] == events.SCHEDULED:
-            data = event["data"]
-            self.moments.append(
-                Moment(at, subject(data["schedule_name"], data.get("time_range_name")), data["event_type"])
-            )
-        elif not events.is_ours(event["type"]):
-            self.moments.append(Moment(at, event["source"], event["type"]))
+    def note_events(self, arrivals: list[Arrival]) -> None:
+        for event, at in (
+            ((it.command.event, it.command.logged_at) for it in arrivals) if len(self.moments) < self._room else ()
+        ):
+            if event["type"] == events.SCHEDULED:
+                data = event["data"]
+                self.moments.append(
+                    Moment(at, subject(data["schedule_name"], data.get("time_range_name")), data["event_type"])
+                )
+            elif not events.is_ours(event["type"]):
+                self.moments.append(Moment(at, event["source"], event["type"]))
 
     def note_facts(self, item: WorkItem, record: Dated) -> None:
         at, its_facts = record

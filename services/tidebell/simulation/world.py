@@ -73,7 +73,7 @@ class Simulation:
         self._notes = [str(source.locate(warning)) for warning in plan.warnings]
         self._coming: deque[tuple[float, bytes]] = deque()
         self._emitted = 0
-        kept = MemoryEvents(self._timeline.note_event)
+        kept = MemoryEvents(self._timeline.note_events)
         work_items = partial(services.WorkItems, ledger=self._ledger, filing=self._filing, kept=kept)
         self._loop = Loop(self._runtime, [services.Schedules, services.Matcher, work_items])
         log.matched = cast(services.Matcher, self._loop.services[1]).positions

@@ -8,6 +8,7 @@ from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Row, Transaction
 from tidebell_work_items.core import keys
 from tidebell_work_items.core.branches import Phase
+from tidebell_work_items.core.folds import fold
 from tidebell_work_items.core.state import WorkItem
 from tidebell_work_items.filing import Filing
 from tidebell_work_items.ledger import Dated, Ledger
@@ -118,7 +119,7 @@ def _replayed(item_id: str, history: list[Dated]) -> tuple[WorkItem, list[api.St
     assert isinstance(created, facts.Created)
     item, trail = WorkItem(item_id, created, created_at), _Trail()
     for at, fact in rest:
-        item.apply(fact, at)
+        fold(item, fact, at)
         trail.note(item, fact, rfc3339(at))
     return item, trail.steps
 

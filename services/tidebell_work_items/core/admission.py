@@ -22,7 +22,7 @@ def create(item_id: str, number: int, start: commands.Start, arrival: Arrival, a
     command, event = arrival.command, arrival.command.event
     chain = event.get("tidebellchain", "")[:1000]
     cause = facts.Cause(arrival.uid, event["id"], command.logged_at, command.partition, command.offset, chain)
-    data = events.attributes_of(event) if event["type"] in events.DATA else {}
+    data = event["data"] if event["type"] in events.DATA else {}
     created = facts.Created(
         number,
         start.workflow,
@@ -39,7 +39,7 @@ def create(item_id: str, number: int, start: commands.Start, arrival: Arrival, a
     run = Run(WorkItem(item_id, created, around.now), around)
     run.facts.append(created)
     entry = around.view.entry("workflows", start.workflow)
-    if runaway := _runaway(chain.split(",") if chain else [], start.workflow, event["type"]):
+    if chain and (runaway := _runaway(chain.split(","), start.workflow, event["type"])):
         end(run, "skipped", runaway, tell=False)  # An event about this would only lengthen the chain.
     elif entry is None or not (entry.production or "tidebellworkflow" in event):
         end(run, "skipped", f"the workflow was {'retired' if entry else 'deleted'} before the start arrived")

@@ -35,7 +35,7 @@ def advance(run: Run) -> None:
             run.record(facts.FinallyBegan())
             run.record(facts.StepReached("finally", run.workflow.final[0].id))
         _advance(run, item.branches["finally"])
-    if (item.finally_stopped or not run.workflow.final) and not _is_running(run, final=True):
+    if not run.workflow.final or (item.finally_stopped and not _is_running(run, final=True)):
         _conclude(run, item.stopping)
 
 
@@ -89,7 +89,7 @@ def _conclude(run: Run, stopping: facts.Stopping) -> None:
 
 def _advance(run: Run, branch: Branch) -> None:
     item, steps, recorded = run.item, run.workflow.steps, run.facts
-    while not item.frozen(branch):
+    while not (item.stopping and item.frozen(branch)):
         step, phase = steps[branch.step], branch.phase
         if phase is Phase.STEP_ENDED:
             if not _go_on(run, branch, step):

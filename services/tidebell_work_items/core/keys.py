@@ -68,8 +68,9 @@ def of_event(event: CloudEvent, shapes: Mapping[str | None, set[Shape]]) -> set[
         if data["event_type"] == END:
             found.add(window(data.get("window_id", "")))
         if not data["manual"]:
-            found |= {schedule(data["schedule_name"], name) for name in (None, data.get("time_range_name"))}
-    for _, attributes in (*shapes.get(kind, ()), *shapes.get(None, ())):
+            name = data["schedule_name"]
+            found.update((schedule(name, None), schedule(name, data.get("time_range_name"))))
+    for _, attributes in (*shapes.get(kind, ()), *shapes.get(None, ())) if shapes else ():
         values = [look_up(data, attribute) for attribute in attributes]
         if ABSENT not in values:
             found.add(correlation(kind, attributes, values))

@@ -15,6 +15,7 @@ from tidebell_contracts.ids import derive
 from tidebell_contracts.times import rfc3339
 from tidebell_contracts.work_item_facts import Window, WorkItemFact
 from tidebell_work_items.core.branches import Branch
+from tidebell_work_items.core.folds import FOLDS
 from tidebell_work_items.core.state import WorkItem
 
 STEPS_PER_TURN = 5000
@@ -112,7 +113,7 @@ class Run:
         self.new_wait = False
 
     def record(self, fact: WorkItemFact) -> None:
-        self.item.apply(fact, self.now)
+        FOLDS[type(fact)](self.item, fact, self.now)
         self.facts.append(fact)
 
     def key(self, branch: Branch) -> str:

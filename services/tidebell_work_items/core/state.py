@@ -1,10 +1,10 @@
-"""A work item's state, as the fold of its facts. It makes no choices."""
+"""A work item's state. Only its facts change it, through `folds.py`."""
 
 from collections.abc import Collection
 
 from tidebell_contracts import work_item_facts as facts
-from tidebell_contracts.work_item_facts import Outcome, State, WorkItemFact
-from tidebell_work_items.core.branches import Branch, Loop, Phase
+from tidebell_contracts.work_item_facts import Outcome, State
+from tidebell_work_items.core.branches import Branch, Phase
 
 _NONE = frozenset[str]()
 _AT_REST = (Phase.WAITING, Phase.RESTING, Phase.LOOPING)
@@ -31,86 +31,6 @@ class WorkItem:
         self.finally_stopped: facts.FinallyStopped | None = None
         self.ended: facts.Ended | None = None
         self.ended_at: float | None = None
-
-    def apply(self, fact: WorkItemFact, at: float) -> None:
-        # By name, since a class pattern takes four times as long to try.
-        match fact.fact:
-            case "step_reached":
-                self.branches[fact.branch].reach(fact.step)
-            case "attempt_began":
-                self.tokens += 1
-                branch = self.branches[fact.branch]
-                branch.phase, branch.runner, branch.token = Phase.RUNNING, fact.runner, self.tokens
-                branch.reached_at = branch.reached_at if branch.attempts else at
-                branch.attempts += 1
-            case "step_ended":
-                branch = self.branches[fact.branch]
-                outputs = branch.loop.outputs if branch.loop else fact.outputs
-                branch.outputs[branch.step] = outputs if fact.error is None else outputs | {"error": fact.error}
-                branch.phase, branch.error, branch.wait = Phase.STEP_ENDED, fact.error, None
-                branch.skipped = fact.state == "skipped"
-            case "wait_began":
-                branch = self.branches[fact.branch]
-                branch.phase, branch.wait = Phase.WAITING, fact
-            case "woken":
-                self._woken(self.branches[fact.branch], fact)
-            case "began":
-                self.began, self.started_at = fact, at
-            case "stopping":
-                self.stopping, self.held_at_stop = fact, list(self.held)
-            case "ended":
-                self.ended, self.ended_at = fact, at
-            case "holds_placed" if fact.holder == self.id:
-                self.held.update(dict.fromkeys(fact.computers))
-            case "holds_released" if fact.holder == self.id:
-                for computer in list(self.held) if fact.computers is None else fact.computers:
-                    self.held.pop(computer, None)
-            case "step_queued":
-                self.branches[fact.branch].phase = Phase.QUEUED
-            case "queued":
-                self.queued, self.ticket = fact, fact.ticket
-            case "attempt_failed":
-                branch = self.branches[fact.branch]
-                branch.phase, branch.retry_at = Phase.RESTING, fact.retry_at
-                branch.failures += not fact.interrupted
-            case "loop_began":
-                branch = self.branches[fact.branch]
-                branch.phase, branch.loop = Phase.LOOPING, Loop(branch, fact.elements)
-            case "element_began" if loop := self.branches[fact.branch].loop:
-                element = loop.begin(fact.index)
-                self.branches[element.path] = element
-            case "branch_ended":
-                branch = self.branches.pop(fact.branch)
-                if branch.parent and branch.parent.loop:
-                    branch.parent.loop.end(branch, fact.error)
-            case "finally_began":
-                windows = self.root.windows
-                self.branches["finally"] = Branch("finally", self.root, True, -1 - self.retries, windows=windows)
-            case "published":
-                self.published |= {fact.type}
-            case "finally_stopped":
-                self.finally_stopped = fact
-            case "retried":
-                self._retried(fact.step)
-
-    def _woken(self, branch: Branch, fact: facts.Woken) -> None:
-        self.consumed.add(fact.uid)
-        if branch.wait and branch.wait.kind == "window" and branch.wait.key:
-            branch.closed_windows += (branch.wait.key,)
-        if fact.window:
-            branch.receive(fact.window)
-
-    def _retried(self, step: str | None) -> None:
-        self.retries += 1
-        self.queued = self.began = self.finally_stopped = self.ended = self.ended_at = None
-        self.branches = {path: b for path, b in self.branches.items() if not path or not (step or b.final)}
-        # Where only the `finally` steps failed, only they run again.
-        if step or self.outcome != "completed":
-            self.stopping = None
-            self.root.resume()
-        if step:
-            self.root.closed_windows = ()
-            self.root.reach(step)
 
     @property
     def outcome(self) -> Outcome | None:

@@ -23,8 +23,12 @@ class Arrival(NamedTuple):
 
 
 def window_opened(command: HandleEvent, catalog: Catalog) -> facts.Window | None:
-    data = events.attributes_of(command.event)
-    if command.event["type"] != events.SCHEDULED or data["event_type"] != START or "time_range_end" not in data:
+    event = command.event
+    if (
+        event["type"] != events.SCHEDULED
+        or (data := event["data"])["event_type"] != START
+        or "time_range_end" not in data
+    ):
         return None
     name, end = data["schedule_name"], instant_of(data["time_range_end"])
     schedule = catalog.at(command.catalog).schedule(name)
@@ -66,7 +70,7 @@ def _is_timely(run: Run, branch: Branch, wait: facts.WaitBegan, command: HandleE
         return False
     if scheduled:
         data = event["data"]
-        its_own = data["event_type"] == END and any(window.id == data.get("window_id") for window in branch.windows)
+        its_own = data["event_type"] == END and data.get("window_id") in [window.id for window in branch.windows]
         # A stale "go" starts no work, and a manual run wakes only the work items that it started.
         return its_own or (at > branch.reached_at and not data["manual"])
     if wait.kind == "new_event":

@@ -129,6 +129,7 @@ class Woken:
 
     branch: str
     uid: str
+    logged_at: float
     window: Window | None
     fact: Literal["woken"] = "woken"
 

@@ -50,8 +50,8 @@ class KeptEvents:
         by_hour: dict[float, list[str]] = {}
         for key, since in since_by_key.items():
             by_hour.setdefault(since // 3600, []).append(key)
-        sql = f"""SELECT k.key, e.uid FROM event_keys k JOIN events e ON e.number = k.number
-                  WHERE k.{tables.ANY_AGE} AND k.key IN (*) AND k.logged_at >= ? ORDER BY k.logged_at, k.number"""
+        sql = """SELECT k.key, e.uid FROM event_keys k JOIN events e ON e.number = k.number
+                  WHERE k.key IN (*) AND k.logged_at >= ? ORDER BY k.key, k.logged_at, k.number"""
         found: dict[str, list[str]] = {}
         for group in by_hour.values():
             for key, uid in self._transaction.run(sql, group, min(since_by_key[key] for key in group)):
@@ -85,7 +85,7 @@ class KeptEvents:
         transaction = self._transaction
         numbered = list(enumerate(arrivals, (transaction.one("SELECT max(number) FROM events") or 0) + 1))
         transaction.insert(tables.events, [_row(number, arrival, self._age) for number, arrival in numbered])
-        filed = [(self._age, key, it.command.logged_at, number) for number, it in numbered for key in it.keys]
+        filed = [(key, it.command.logged_at, number) for number, it in numbered for key in it.keys]
         transaction.insert(tables.event_keys, filed)
 
     def _read(self, uids: list[str]) -> None:

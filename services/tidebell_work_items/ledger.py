@@ -141,7 +141,7 @@ class Ledger:
         wakes: set[Row] = set()
         for item, at, fact in [(item, at, it) for item, at, new in history for it in new if type(it) in _EFFECTS]:
             if isinstance(fact, facts.Woken):
-                wakes.add((self._age, fact.uid, item.number))
+                wakes.add((fact.logged_at, fact.uid, item.number))
             elif isinstance(fact, facts.HoldsPlaced):
                 window = (fact.window.id, fact.window.end) if fact.window else (None, None)
                 rows = {computer: (fact.holder, computer, item.id, at, *window) for computer in fact.computers}

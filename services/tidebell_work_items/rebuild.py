@@ -59,8 +59,7 @@ def nudge_all_in_doubt(transaction: Transaction) -> None:
 
     So do queues: the log may end within a turn, between one work item's end and the beginning of the next.
     """
-    sql = f"""SELECT DISTINCT key FROM work_item_keys k
-              WHERE EXISTS (SELECT 1 FROM event_keys e WHERE {tables.ANY_AGE} AND e.key = k.key)"""
+    sql = "SELECT DISTINCT key FROM work_item_keys k WHERE EXISTS (SELECT 1 FROM event_keys e WHERE e.key = k.key)"
     filing = Filing(transaction)
     for under in ([key for (key,) in transaction.run(sql)], filing.in_use(keys.EXPECTS), filing.in_use(keys.CLAIM)):
         filing.nudge(under)

@@ -268,7 +268,6 @@ class WorkItemService(Service):
         return more
 
     def _age(self, turn: Turn, limit: int) -> bool:
-        # PostgreSQL logs a changed entry, not its page, and so has nothing to gain.
         if not self.store.shared and not turn.fault:
             self._aged = trimming.age(turn.transaction, turn.sequence + sum(turn.positions.values()), self._aged)
         return False

@@ -5,7 +5,8 @@ import sqlalchemy as sa
 from tidebell_runtime.tables import Number, Text, metadata
 
 # An index of ids takes each new entry on another page, and SQLite writes a whole page for each that it touched.
-# So those indexes begin with `age`: new entries stay together, until `trimming.age` moves many to the rest at once.
+# So there those indexes begin with `age`: new entries stay together, until `trimming.age` moves many at once.
+# PostgreSQL logs an entry and not its page, and has nothing to gain.
 YOUNG, OLD = 0, 1
 ANY_AGE = f"age IN ({YOUNG}, {OLD})"
 
@@ -28,7 +29,6 @@ work_items = sa.Table(
     sa.Column("reason", Text),
     sa.Column("wake_at", sa.Double),
     sa.Column("age", Number, nullable=False),
-    sa.Index("work_items_by_id", "age", "id", unique=True),
     sa.Index("work_items_by_state", "state", "number"),
     sa.Index("work_items_by_workflow", "workflow", "number"),
     sa.Index("work_items_by_time", "created_at"),
@@ -39,6 +39,12 @@ def _where_present(name: str, column: sa.Column[object], *more: sa.Column[object
     sa.Index(name, column, *more, sqlite_where=column.is_not(None), postgresql_where=column.is_not(None))
 
 
+def _by_id(name: str, column: sa.Column[object]) -> None:
+    sa.Index(name, column, unique=True).ddl_if(dialect="postgresql")
+    sa.Index(f"{name}_aged", column.table.c.age, column, unique=True).ddl_if(dialect="sqlite")
+
+
+_by_id("work_items_by_id", work_items.c.id)
 _where_present("work_items_by_range", work_items.c.time_range, work_items.c.number)
 _where_present("work_items_by_wake", work_items.c.wake_at)
 
@@ -76,7 +82,7 @@ holds = sa.Table(
 wakes = sa.Table(
     "wakes",
     metadata,
-    sa.Column("age", Number, primary_key=True),
+    sa.Column("logged_at", sa.Double, primary_key=True),  # the event's, so that new rows stay together
     sa.Column("uid", Text, primary_key=True),
     sa.Column("number", Number, primary_key=True),
     sqlite_with_rowid=False,
@@ -94,17 +100,16 @@ events = sa.Table(
     sa.Column("time_range", Text),
     sa.Column("command", Text, nullable=False),
     sa.Column("age", Number, nullable=False),
-    sa.Index("events_by_uid", "age", "uid", unique=True),
     sa.Index("events_by_type", "type", "number"),
     sa.Index("events_by_time", "time"),
 )
+_by_id("events_by_uid", events.c.uid)
 _where_present("events_by_schedule", events.c.schedule, events.c.number)
 _where_present("events_by_range", events.c.time_range, events.c.number)
 
 event_keys = sa.Table(
     "event_keys",
     metadata,
-    sa.Column("age", Number, primary_key=True),
     sa.Column("key", Text, primary_key=True),
     sa.Column("logged_at", sa.Double, primary_key=True),
     sa.Column("number", Number, primary_key=True),

@@ -53,8 +53,9 @@ def _drop(transaction: Transaction, catalog: Catalog, test: str, value: object, 
     if rows:
         events = [(number, at, kept_events.COMMAND.validate_json(command).event) for number, _, at, command in rows]
         filed = [(key, at, number) for number, at, event in events for key in keys.of_event(event, catalog.shapes)]
-        transaction.delete(tables.event_keys, [(age, *row) for age in (tables.YOUNG, tables.OLD) for row in filed])
-        transaction.run(f"DELETE FROM wakes WHERE {tables.ANY_AGE} AND uid IN (*)", [row[1] for row in rows])
+        transaction.delete(tables.event_keys, filed)
+        sql, times = "DELETE FROM wakes WHERE logged_at BETWEEN ? AND ? AND uid IN (*)", [row[2] for row in rows]
+        transaction.run(sql, min(times), max(times), [row[1] for row in rows])
         transaction.run("DELETE FROM events WHERE number IN (*)", [row[0] for row in rows])
     return len(rows) == limit
 
@@ -70,6 +71,6 @@ def prune_work_items(transaction: Transaction, before: float, limit: int) -> boo
 def age(transaction: Transaction, records: int, last: int | None) -> int:
     """On SQLite, once in so many records read or written. Gives what to pass as `last` the next time."""
     if (period := records // RECORDS_TO_AN_AGE) != last and last is not None:
-        for table in (tables.work_items, tables.events, tables.event_keys, tables.wakes):
-            transaction.run(f"UPDATE OR REPLACE {table.name} SET age = {tables.OLD} WHERE age = {tables.YOUNG}")
+        for table in (tables.work_items, tables.events):
+            transaction.run(f"UPDATE {table.name} SET age = {tables.OLD} WHERE age = {tables.YOUNG}")
     return period

@@ -21,7 +21,7 @@ def test_ids_are_found_whatever_their_age(embedded, monkeypatch):
     embedded.emit("Go", {"n": 1}, id="go")
     embedded.emit("Second", {"n": 1})
     embedded.emit("Go", {"n": 2})
-    assert embedded.sql("SELECT age FROM events UNION SELECT age FROM event_keys") == [(1,)]
+    assert embedded.sql("SELECT DISTINCT age FROM events") == [(1,)]
     monkeypatch.setattr(trimming, "age", lambda *_: 0)
     embedded.emit("Go", {"n": 1}, id="go")
     embedded.emit("First", {"n": 1})
@@ -32,7 +32,7 @@ def test_ids_are_found_whatever_their_age(embedded, monkeypatch):
     assert embedded.states() == ["completed", "cancelled", "cancelled"]
     assert [event["woke"] for event in embedded.client.pages("events") if event["woke"]] == [[first], [first]]
     embedded.jump("40d")
-    assert embedded.sql("SELECT age FROM events UNION SELECT age FROM event_keys UNION SELECT age FROM wakes") == []
+    assert embedded.sql("SELECT 1 FROM events UNION SELECT 1 FROM event_keys UNION SELECT 1 FROM wakes") == []
 
 
 @pytest.mark.parametrize("name", ["work_item_keys", "event_keys", "holds", "timers"])

@@ -40,10 +40,10 @@ def event(transaction: Transaction, uid: str) -> api.Event:
 
 def _described(transaction: Transaction, rows: list[Row]) -> list[api.Event]:
     woke: dict[str, list[str]] = defaultdict(list)
-    waking = f"SELECT e.value FROM EACH(*) e WHERE (SELECT 1 FROM wakes WHERE {ANY_AGE} AND uid = e.value LIMIT 1) = 1"
-    for (uid,) in transaction.run(waking, [row[1] for row in rows]):
-        numbers = transaction.run(f"SELECT number FROM wakes WHERE {ANY_AGE} AND uid = ? LIMIT ?", uid, MAX_WOKEN)
-        woke[uid] = Ledger(transaction).ids_of([number for (number,) in numbers])
+    sql = "SELECT number FROM wakes WHERE logged_at = ? AND uid = ? ORDER BY number LIMIT ?"
+    for _, uid, logged_at, _ in rows:
+        if numbers := [number for (number,) in transaction.run(sql, logged_at, uid, MAX_WOKEN)]:
+            woke[uid] = Ledger(transaction).ids_of(numbers)
     return [
         api.Event(
             uid=uid,

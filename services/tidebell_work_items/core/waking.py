@@ -57,7 +57,9 @@ def offer(run: Run, branch: Branch, wait: facts.WaitBegan, arrival: Arrival) -> 
         return False
     if wait.filter and not filters.restored(wait.filter).passes(events.attributes_of(command.event)):
         return False
-    run.record(facts.Woken(branch.path, arrival.uid, window_opened(command, run.around.view.catalog)))
+    run.record(
+        facts.Woken(branch.path, arrival.uid, command.logged_at, window_opened(command, run.around.view.catalog))
+    )
     run.record(facts.StepEnded(branch.path, "completed", events.variable_of(command.event)))
     return True
 

@@ -98,7 +98,7 @@ def upgrade() -> None:
         sa.Column("wake_at", sa.Double),
         sa.Column("age", NUMBER, nullable=False),
     )
-    op.create_index("work_items_by_id", "work_items", ["age", "id"], unique=True)
+    _id_index("work_items_by_id", "work_items", "id")
     _partial_index("work_items_by_range", "work_items", ["time_range", "number"], "time_range IS NOT NULL")
     op.create_index("work_items_by_state", "work_items", ["state", "number"])
     op.create_index("work_items_by_time", "work_items", ["created_at"])
@@ -131,7 +131,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "wakes",
-        sa.Column("age", NUMBER, primary_key=True),
+        sa.Column("logged_at", sa.Double, primary_key=True),
         sa.Column("uid", TEXT, primary_key=True),
         sa.Column("number", NUMBER, primary_key=True),
         sqlite_with_rowid=False,
@@ -152,10 +152,9 @@ def upgrade() -> None:
     _partial_index("events_by_schedule", "events", ["schedule", "number"], "schedule IS NOT NULL")
     op.create_index("events_by_time", "events", ["time"])
     op.create_index("events_by_type", "events", ["type", "number"])
-    op.create_index("events_by_uid", "events", ["age", "uid"], unique=True)
+    _id_index("events_by_uid", "events", "uid")
     op.create_table(
         "event_keys",
-        sa.Column("age", NUMBER, primary_key=True),
         sa.Column("key", TEXT, primary_key=True),
         sa.Column("logged_at", sa.Double, primary_key=True),
         sa.Column("number", NUMBER, primary_key=True),
@@ -176,3 +175,10 @@ def upgrade() -> None:
 
 def _partial_index(name: str, table: str, columns: list[str], where: str) -> None:
     op.create_index(name, table, columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+def _id_index(name: str, table: str, column: str) -> None:
+    if op.get_bind().dialect.name == "sqlite":
+        op.create_index(f"{name}_aged", table, ["age", column], unique=True)
+    else:
+        op.create_index(name, table, [column], unique=True)

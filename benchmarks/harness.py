@@ -99,9 +99,20 @@ def until(look: Callable[[], object], seconds: float = 900, every: float = 0.05)
 def live(client: Client) -> dict[str, int]:
     """How many work items are queued, running and waiting, or -1 of each while messages are still on their way."""
     status = client.get("status")
+    return {state: -1 if _backlog(status) else count for state, count in status["work_items"].items()}
+
+
+def until_live(client: Client, waiting: int = 0) -> None:
+    """Until so many wait and nothing else is left. Asking costs Tidebell time, so it asks often only near the end."""
+    deadline, wanted = time.monotonic() + 900, {"queued": 0, "running": 0, "waiting": waiting}
+    while (backlog := _backlog(status := client.get("status"))) or status["work_items"] != wanted:
+        expect(time.monotonic() < deadline, "it did not finish")
+        time.sleep(min(0.02 + backlog / 20_000, 0.5))
+
+
+def _backlog(status: Mapping[str, Any]) -> int:
     # On Kafka the matcher's position is committed only once a second.
-    backlog = any(it["lag"] for it in status["services"] if (it["name"], status["mode"]) != ("matcher", "cluster"))
-    return {state: -1 if backlog else count for state, count in status["work_items"].items()}
+    return sum(it["lag"] for it in status["services"] if (it["name"], status["mode"]) != ("matcher", "cluster"))
 
 
 def emit(client: Client, kind: str, data: Sequence[Mapping[str, Any]], ids: str = "") -> None:

@@ -19,6 +19,7 @@ from benchmarks.harness import (
     running,
     timed,
     until,
+    until_live,
 )
 from tests.support.processes import Deployment
 
@@ -36,9 +37,9 @@ def one_round(deployment: Deployment, first: int, count: int) -> float:
     client, jobs = deployment.client, [{"job": n} for n in range(first, first + count)]
     began = time.perf_counter()
     emit(client, "Go", jobs, str(first))
-    until(lambda: live(client)["waiting"] == count, every=0.15)
+    until_live(client, waiting=count)
     emit(client, "Done", jobs, str(first))
-    until(lambda: not any(live(client).values()), every=0.15)
+    until_live(client)
     return time.perf_counter() - began
 
 

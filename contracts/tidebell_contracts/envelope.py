@@ -52,8 +52,8 @@ class CloudEvent(TypedDict):
 _CLOUD_EVENT = TypeAdapter(CloudEvent)
 
 
-def encode(kind: str, message_id: str, source: str, subject: str, time: str, data: Any, **extensions: Any) -> str:
-    return orjson.dumps(wrap(kind, message_id, source, subject, time, data) | extensions).decode()
+def encode(kind: str, message_id: str, source: str, subject: str, time: str, data: Any, **extensions: Any) -> bytes:
+    return orjson.dumps(wrap(kind, message_id, source, subject, time, data) | extensions)
 
 
 def wrap(kind: str, message_id: str, source: str, subject: str, time: str, data: Any) -> dict[str, Any]:

@@ -95,7 +95,7 @@ def _plain(value: Any, redact: Redact, depth: int) -> Any:
     if depth < 0:
         raise RecursionError
     match value:
-        case None | bool():
+        case None | True | False:
             return value
         case Enum():
             return _plain(value.value, redact, depth - 1)

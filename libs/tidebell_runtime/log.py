@@ -18,14 +18,14 @@ RECORD_OVERHEAD = 400
 class Message:
     topic: str
     key: str
-    body: str | dict[str, Any]
+    body: bytes | dict[str, Any]
     """JSON, or what is to become JSON when the log needs it."""
     content: Any = None
     """The event or the command in it, known to be sound, for a reader in this process."""
 
     @property
     def value(self) -> bytes:
-        return self.body.encode() if isinstance(self.body, str) else orjson.dumps(self.body)
+        return self.body if isinstance(self.body, bytes) else orjson.dumps(self.body)
 
 
 @dataclass(slots=True)

@@ -1,28 +1,27 @@
 """Many messages of one topic as one compressed value, since a row for each would be most of a turn's writing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from operator import itemgetter
 
 import orjson
 import zstandard
 
 PACK_BYTES = 1 << 20
+PACK_ENTRIES = 2000
 
 Entry = tuple[str, bytes]
 """A key and a value."""
 
 
-def packs(entries: Iterable[Entry]) -> Iterator[tuple[int, int, bytes]]:
-    """Each after its count of entries and about their size. One is unpacked whole, so they are kept small."""
-    gathered: list[Entry] = []
-    size = 0
-    for entry in entries:
-        gathered.append(entry)
-        if (size := size + len(entry[1]) + 100) >= PACK_BYTES:
-            yield len(gathered), size, pack(gathered)
-            gathered, size = [], 0
-    if gathered:
-        yield len(gathered), size, pack(gathered)
+def packs(entries: Sequence[Entry]) -> Iterator[tuple[int, int, bytes]]:
+    """Each after its count of entries and their size. One is unpacked whole, so they are kept small."""
+    ends, first = list(accumulate(map(len, map(itemgetter(1), entries)), initial=0)), 0
+    while first < len(entries):
+        last = min(bisect_left(ends, ends[first] + PACK_BYTES), first + PACK_ENTRIES, len(entries))
+        yield last - first, ends[last] - ends[first], pack(entries[first:last])
+        first = last
 
 
 def pack(entries: Sequence[Entry]) -> bytes:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from zstandard import ZstdError
 
@@ -42,7 +44,7 @@ class SqliteLog:
             self.stage(transaction, "", messages)
 
     def send_again(self, record: Record) -> None:
-        self.publish([Message(record.topic, record.key or "", record.value.decode())])  # It only ever holds text.
+        self.publish([Message(record.topic, record.key or "", record.value)])
 
     def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
         if messages and not 0 < self._time - (now := self._clock()) <= STANDSTILL_SECONDS:
@@ -137,10 +139,13 @@ class _Feed:
 
 
 def _by_partition(messages: Sequence[Message]) -> dict[tuple[str, int], list[Message]]:
-    found = defaultdict(list)
-    for message in messages:
-        topic = message.topic
-        found[topic, 0 if topic in topics.ORDERED else partition_of(message.key, 2)].append(message)
+    found: dict[tuple[str, int], list[Message]] = defaultdict(list)
+    for topic, run in groupby(messages, attrgetter("topic")):
+        if topic in topics.ORDERED:
+            found[topic, 0] += run
+        else:
+            for message in run:
+                found[topic, partition_of(message.key, 2)].append(message)
     return found
 
 

@@ -33,8 +33,8 @@ _PRAGMAS = (
     f"journal_size_limit={WAL_BYTES // 2}",  # Or the WAL would never shrink after a long reader, such as a backup.
 )
 
-# Without an adapter the driver searches for one, for every NULL that it is given.
-sqlite3.register_adapter(type(None), lambda _: None)
+# Without an adapter the driver searches for one at every NULL. This one gives None, and is no Python function.
+sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
 class Unavailable(Exception):
@@ -136,7 +136,7 @@ class Store:
         # SQLite's own wait for the write lock sleeps in steps of milliseconds.
         self._writer: AbstractContextManager[Any] = nullcontext() if self.shared else threading.Lock()
         self._wal = Path(f"{engine.url.database}-wal") if engine.url.database and not self.shared else None
-        self._wal_limit = WAL_BYTES
+        self._wal_limit, self._writes = WAL_BYTES, 0
         driver = engine.dialect.loaded_dbapi
         self._outages = (driver.OperationalError, driver.InterfaceError, sa.exc.OperationalError, sa.exc.TimeoutError)
 
@@ -211,8 +211,9 @@ class Store:
 
     def _bound_the_wal(self) -> None:
         """SQLite starts the WAL again only at an instant with no reader, and busy readers may never leave one."""
+        self._writes += 1
         with suppress(FileNotFoundError):
-            if self._wal and (size := self._wal.stat().st_size) > self._wal_limit:
+            if self._wal and self._writes % 16 == 0 and (size := self._wal.stat().st_size) > self._wal_limit:
                 with self._transaction("PRAGMA busy_timeout=500") as transaction:
                     try:
                         is_blocked = transaction.one("PRAGMA wal_checkpoint(TRUNCATE)")

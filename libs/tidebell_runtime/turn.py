@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from tidebell_contracts.envelope import encode
+from tidebell_contracts.envelope import encode, wrap
 from tidebell_contracts.history import Answered
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime import tables
@@ -17,7 +17,8 @@ from tidebell_runtime.store import Row, Transaction
 RECORD_BYTES = 2 * 1024 * 1024
 HEARTBEAT_SECONDS = 10
 
-_GAP = "<gap>"
+Recorded = tuple[str, int, bytes]
+"""A subject, a sequence number and the JSON of some facts."""
 
 
 class Turn:
@@ -41,7 +42,7 @@ class Turn:
         self.fault: str | None = None
         """Set when a duty's first input broke the turn before, so that the duty sets that input aside."""
         self.messages: list[Message] = []
-        self._records: list[tuple[str, int, str]] = []
+        self._records: list[Recorded] = []
         self._answers: list[tuple[str, Answered]] = []
         self._found: tuple[int, int, str] | None = None
 
@@ -54,13 +55,13 @@ class Turn:
             turn._found = sequence, catalog, positions
         return turn
 
-    def record(self, subject: str, facts: Sequence[Any]) -> list[tuple[int, str]]:
-        """Adds the facts to the history. Gives the sequence number and the JSON of each record that they fill."""
-        if len(encoded := orjson.dumps(facts)) > RECORD_BYTES and (half := len(facts) // 2):
+    def record(self, subject: str, facts: Sequence[Any]) -> list[Recorded]:
+        """Adds the facts to the history. Gives the records that they fill."""
+        if len(text := orjson.dumps(facts)) > RECORD_BYTES and (half := len(facts) // 2):
             return self.record(subject, facts[:half]) + self.record(subject, facts[half:])
         self.sequence += 1
-        self._records.append((subject, self.sequence, text := encoded.decode()))
-        return [(self.sequence, text)]
+        self._records.append(record := (subject, self.sequence, text))
+        return [record]
 
     def answer(self, subject: str, answer: Answered) -> None:
         self._answers.append((subject, answer))
@@ -73,12 +74,10 @@ class Turn:
         if not self._records:
             return []
         # A turn's messages differ in four places only, so the rest is encoded once.
-        data = {"sequence": _GAP, "at": self.now, "facts": _GAP}
-        a, b, c, d, end = encode(kind, _GAP, source, _GAP, rfc3339(self.now), data).split(f'"{_GAP}"')
-        messages = [
-            Message(topic, subject, f'{a}"history-{n}"{b}{orjson.dumps(subject).decode()}{c}{n}{d}{facts}{end}')
-            for subject, n, facts in self._records[:-1]
-        ]
+        number, text = orjson.Fragment("%d"), orjson.Fragment("%b")
+        data = {"sequence": number, "at": self.now, "facts": text}
+        form = orjson.dumps(wrap(kind, "history-%d", source, "", rfc3339(self.now), data) | {"subject": text})
+        messages = [Message(topic, to, form % (n, orjson.dumps(to), n, facts)) for to, n, facts in self._records[:-1]]
         subject, n, facts = self._records[-1]
         data |= {"sequence": n, "facts": orjson.Fragment(facts), "catalog": self.catalog}
         data["positions"] = {str(partition): offset for partition, offset in self.positions.items()}

@@ -33,7 +33,7 @@ class Ledger:
         parts = [
             (name, it[at : at + FACTS_A_RECORD]) for name, it in decided for at in range(0, len(it), FACTS_A_RECORD)
         ]
-        self.write([(name, turn.record(name, facts)[0][0], facts) for name, facts in parts])
+        self.write([(name, turn.record(name, facts)[0][1], facts) for name, facts in parts])
 
     def write(self, records: Iterable[tuple[str, int, Sequence[ScheduleFact]]]) -> None:
         """Each record is a schedule's name, the record's sequence number and its facts."""

@@ -50,7 +50,8 @@ class Batch:
     def load(self, numbers: Iterable[int]) -> list[Run]:
         wanted = list(dict.fromkeys(numbers))
         for stored in self._ledger.load([number for number in wanted if number not in self.runs]):
-            self._add(Run(stored.item, self.around), stored)
+            number = stored.item.number
+            self.runs[number], self._stored[number] = Run(stored.item, self.around), stored
         return [self.runs[number] for number in wanted if number in self.runs]
 
     def advance(self, runs: Iterable[Run]) -> None:
@@ -69,7 +70,7 @@ class Batch:
             del starts[known]
         for item_id, (start, arrival) in starts.items():
             run = admission.create(item_id, self.ticket(), start, arrival, self.around)
-            self._add(run, self._ledger.add(run.item))
+            self.runs[run.item.number], self._stored[run.item.number] = run, self._ledger.add(run.item)
             self.advance([run])
 
     def look_back(self, runs: list[Run]) -> list[Run]:
@@ -111,9 +112,6 @@ class Batch:
         turn.messages += [message for run in runs.values() if run.publications for message in self._published(run)]
         turn.messages += self._news_for_schedules()
         return holds_changed
-
-    def _add(self, run: Run, stored: Stored) -> None:
-        self.runs[run.item.number], self._stored[run.item.number] = run, stored
 
     def _deliver(self, arrivals: list[Arrival]) -> None:
         if not (wanted := list(set[str]().union(*[arrival.keys for arrival in arrivals]))):

@@ -19,6 +19,8 @@ class Filing:
         for stored in changed:
             item = stored.item
             now, was, moved = keys.of_item(item), stored.filed, item.ticket != stored.ticket
+            if now == was and not moved:
+                continue
             for key in now:
                 if moved or key not in was:
                     entered.append((key, item.ticket, item.number))

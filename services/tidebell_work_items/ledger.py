@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from pydantic import TypeAdapter
 
@@ -110,26 +111,26 @@ class Ledger:
         """Each work item of the turn, with its new facts if it has any. True if any hold changed."""
         now, changed = turn.now, [each for each in used if each[1]]
         self.write(
-            [(it, sequence, now, text) for it, new in changed for sequence, text in turn.record(it.item.id, new)]
+            [(it, sequence, now, text) for it, new in changed for _, sequence, text in turn.record(it.item.id, new)]
         )
         self.cache.sequence = turn.sequence
-        self.cache.trim(stored for stored, _ in used)
+        self.cache.trim(map(itemgetter(0), used))
         return self.write_effects([(stored.item, now, new) for stored, new in changed])
 
-    def write(self, records: Sequence[tuple[Stored, int, float, str]]) -> None:
+    def write(self, records: Sequence[tuple[Stored, int, float, bytes]]) -> None:
         """Each record is a work item as it is after the record, with the record's sequence, time and facts."""
         added, moved, history = [], [], []
         for stored, sequence, at, text in records:
             item = stored.item
             stored.size += len(text)
-            self.cache.bytes += len(text)
-            history.append((sequence, item.number, at, text))
+            history.append((sequence, item.number, at, text.decode()))
             if (progress := progress_of(item)) != stored.progress:
                 if stored.progress is None:
                     added.append((*about(item), *progress, self._age))
                 else:
                     moved.append((item.number, *progress))
                 stored.progress = progress
+        self.cache.bytes += sum(map(len, map(itemgetter(3), records)))
         self._transaction.insert(tables.work_items, added)
         self._transaction.update(tables.work_items, _PROGRESS, moved)
         self._transaction.insert(tables.work_item_history, history)

@@ -9,7 +9,7 @@ from tidebell_work_items.core.state import WorkItem
 from tidebell_work_items.filing import Filing
 from tidebell_work_items.ledger import Cache, Ledger, Stored
 
-Folded = tuple[Stored, int, float, str, list[WorkItemFact]]
+Folded = tuple[Stored, int, float, bytes, list[WorkItemFact]]
 
 
 class Folding:
@@ -42,7 +42,7 @@ class Folding:
             stored = touched[item_id]
             for fact in facts[isinstance(first, Created) :]:
                 folds.fold(stored.item, fact, at)
-            folded.append((stored, sequence, at, text.decode(), facts))
+            folded.append((stored, sequence, at, text, facts))
         self._write(transaction, folded)
         self._cache.trim(touched.values())
         return answers

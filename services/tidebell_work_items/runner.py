@@ -2,9 +2,10 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
 
 from tidebell_activities import Context, Outcome, Secrets, perform
 from tidebell_work_items.core.run import Attempt
@@ -59,9 +60,6 @@ class Runner:
         for job in jobs:
             del self.jobs[job.attempt.number, job.attempt.token]
 
-    def by_workflow(self) -> Counter[str]:
-        return Counter([job.attempt.workflow for job in self.jobs.values()])
-
     def stop(self, job: Job, why: str, *, lost: bool = False) -> None:
         with job.lock:
             if job.stopped_for or job.outcome:
@@ -102,3 +100,7 @@ class Runner:
             if outcome.error:
                 self._stop_if_lost(job)  # A command that the sentry killed was interrupted, and did not fail.
             self.finish(job, outcome)
+
+
+def by_workflow(jobs: Iterable[Job]) -> Counter[str]:
+    return Counter(map(attrgetter("attempt.workflow"), jobs))

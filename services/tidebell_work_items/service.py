@@ -19,7 +19,7 @@ from tidebell_work_items.filing import Filing
 from tidebell_work_items.kept_events import KeptEvents
 from tidebell_work_items.leases import SharedLease
 from tidebell_work_items.ledger import Cache, Ledger
-from tidebell_work_items.runner import Job, Runner
+from tidebell_work_items.runner import Job, Runner, by_workflow
 from tidebell_work_items.settings import Settings
 from tidebell_work_items.silences import Silences
 
@@ -93,7 +93,7 @@ class WorkItemService(Service):
             turn.now,
             self.catalog.latest,
             name,
-            Slots(limit, runner.by_workflow()),
+            Slots(limit, by_workflow(runner.jobs.values())),
             kept.moved_ends,
             partial(kept.owes_an_end, self.catalog),
             partial(self.matched_until, turn),
@@ -117,8 +117,11 @@ class WorkItemService(Service):
 
     def _act(self, turn: Turn, batch: Batch) -> None:
         runner, runs = self.runner, [run for run in batch.runs.values() if run.facts]
+        earlier = list(runner.jobs.values())
         jobs = runner.accept([attempt for run in runs for attempt in run.attempts])
-        for job in list(runner.jobs.values()):
+        turn.due = min([turn.due, *[job.attempt.deadline for job in jobs]])
+        # A work item may have been stopped in the very turn that began its step.
+        for job in earlier + [job for job in jobs if (it := batch.runs[job.attempt.number].item).stopping or it.ended]:
             run = batch.runs.get(job.attempt.number)
             if run and ((branch := _branch_of(run, job)) is None or run.item.interrupts(branch)):
                 runner.stop(job, "stopped with its work item")
@@ -140,9 +143,10 @@ class WorkItemService(Service):
         if not jobs:
             return False
         self._results_at = time.monotonic()
-        runs = batch.load(job.attempt.number for job in jobs)
+        runs = batch.load([job.attempt.number for job in jobs])
+        for workflow, count in by_workflow(jobs).items():
+            batch.around.slots.take(workflow, -count)
         for job in jobs:
-            batch.around.slots.take(job.attempt.workflow, -1)
             run = batch.runs.get(job.attempt.number)
             if run and job.outcome and (branch := _branch_of(run, job)):
                 if job.lost and job.outcome.error:
@@ -273,8 +277,8 @@ class WorkItemService(Service):
         return False
 
     def _advance(self, turn: Turn, runs: list[Run]) -> None:
-        for run in runs:
-            if turn.fault and not run.item.ended:
+        for run in runs if turn.fault else ():
+            if not run.item.ended:
                 interpreter.end(run, "failed", f"Tidebell could not go on with it: {turn.fault}")
         self._batch.advance(runs)
 

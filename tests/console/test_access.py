@@ -84,7 +84,7 @@ def test_a_revoked_token_and_its_sessions_end_on_every_replica(system, replica):
 
     system.post("tokens/revoke", name="night-shift")
     (created, _) = system.runtime.log.read(topics.DEFINITIONS, {})
-    system.runtime.log.publish([Message(topics.DEFINITIONS, "repeat", created.value.decode())])
+    system.runtime.log.publish([Message(topics.DEFINITIONS, "repeat", created.value)])
     new_token(system, "night-shift", "operate")
 
     assert elsewhere.get("/api/status").status_code == web(replica, secret).get("/api/status").status_code == 401

@@ -35,7 +35,7 @@ def scrape(system, token):
 def get_into_trouble(system):
     system.apply(TROUBLED)
     system.jump("01:02")
-    system.runtime.log.publish([Message(topics.EVENTS, "key", "not an event")])
+    system.runtime.log.publish([Message(topics.EVENTS, "key", b"not an event")])
     system.settle()
     system.stop("schedules")
     system.stop("matcher")

@@ -22,7 +22,7 @@ from tidebell_runtime.store import Store
 
 
 def numbered(topic: str, count: int, start: int = 0, keys: int = 16) -> list[Message]:
-    return [Message(topic, f"key-{n % keys}", str(n)) for n in range(start, start + count)]
+    return [Message(topic, f"key-{n % keys}", str(n).encode()) for n in range(start, start + count)]
 
 
 class NotText(str):

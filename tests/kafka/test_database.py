@@ -76,7 +76,7 @@ def test_an_event_with_a_nul_or_a_lone_surrogate_is_kept_whole_or_set_aside(syst
         ]
     ):
         event = {"specversion": "1.0", "id": str(number), "source": "/tests", "type": kind} | fields
-        system.runtime.log.publish([Message(EVENTS, "k", json.dumps(event))])
+        system.runtime.log.publish([Message(EVENTS, "k", json.dumps(event).encode())])
         system.settle()
     assert system.states() == ["completed", "waiting"]
     assert [letter["data"]["reason"].partition(":")[0] for letter in system.messages(DEAD_LETTERS)] == [

@@ -35,7 +35,7 @@ def test_every_kind_of_record_is_matched_and_committed(site, start_worker):
     worker = start_worker(site.environment)
     expected = site.publish_as_others_do()
     site.log.publish(
-        [Message(EVENTS, "l", "answer with too much"), Message(EVENTS, "l", "x" * (MAX_MESSAGE_BYTES - 1))]
+        [Message(EVENTS, "l", b"answer with too much"), Message(EVENTS, "l", b"x" * (MAX_MESSAGE_BYTES - 1))]
     )
     wait_until_committed(site)
 
@@ -207,7 +207,7 @@ def test_offsets_that_kafka_has_forgotten_come_back_from_the_database(site, star
 
 
 def test_events_deleted_before_they_were_matched_are_reported(site, start_worker):
-    site.log.publish([Message(EVENTS, f"{SCHEDULED_KEY}S", str(n)) for n in range(10)])
+    site.log.publish([Message(EVENTS, f"{SCHEDULED_KEY}S", str(n).encode()) for n in range(10)])
     with site.admin() as admin:
         partition = TopicPartition(site.name(EVENTS), 0)
         site.log.matcher_positions()

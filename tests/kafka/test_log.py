@@ -74,9 +74,9 @@ def test_a_read_ends_where_the_topic_did_when_it_began(site):
 
 
 def test_the_largest_message_passes_and_a_larger_is_refused_with_its_batch(site):
-    largest = Message(DEFINITIONS, "k", "x" * (MAX_MESSAGE_BYTES - 1))
+    largest = Message(DEFINITIONS, "k", b"x" * (MAX_MESSAGE_BYTES - 1))
     with pytest.raises(TooLarge):
-        site.log.publish([Message(DEFINITIONS, "k", "small"), Message(DEFINITIONS, "é", largest.body)])
+        site.log.publish([Message(DEFINITIONS, "k", b"small"), Message(DEFINITIONS, "é", largest.body)])
     site.log.publish([largest, largest])
     assert [len(record.value) for record in site.log.read(DEFINITIONS, {})] == [len(largest.value)] * 2
     following, positions = site.log.follow(DEFINITIONS, lambda: None), {}
@@ -88,7 +88,7 @@ def test_a_record_that_the_broker_refuses_is_an_error(cluster):
     with closing(Site(cluster.environment)) as site, site.admin() as admin:
         admin.create_topics({site.name(EVENTS): {"configs": {"max.message.bytes": "1000"}}}, wait_for_metadata=True)
         with pytest.raises(Unreachable, match="MessageSizeTooLarge"):
-            site.log.publish([Message(EVENTS, "k", "x" * 2000)])
+            site.log.publish([Message(EVENTS, "k", b"x" * 2000)])
 
 
 def test_other_peoples_records_are_read_and_followed(site):
@@ -116,7 +116,7 @@ def test_a_feed_wakes_and_follows_the_positions_it_is_given(site):
 
 def test_a_full_feed_stops_fetching_and_jumps_ahead(site, monkeypatch):
     monkeypatch.setattr(feed, "BUFFER_BYTES", 1 << 20)
-    site.log.publish([Message(DEFINITIONS, "k", "x" * 100_000)] * 60)
+    site.log.publish([Message(DEFINITIONS, "k", b"x" * 100_000)] * 60)
     following = site.log.follow(DEFINITIONS, lambda: None)
     eventually(lambda: site.take(following, {0: 0}))
     time.sleep(0.5)

@@ -36,8 +36,8 @@ def test_only_what_is_committed_is_published_and_close_sends_the_last(site):
             replica.log.stage(transaction, "sender", numbered(DEAD_LETTERS, 5, start=100))
             raise ZeroDivisionError
         with pytest.raises(TooLarge):
-            replica.stage([Message(DEAD_LETTERS, "k", "x" * MAX_RECORD_BYTES)])
-        replica.stage([Message(DEAD_LETTERS, "a\0b", "0"), *numbered(DEAD_LETTERS, 4, start=1)])
+            replica.stage([Message(DEAD_LETTERS, "k", b"x" * MAX_RECORD_BYTES)])
+        replica.stage([Message(DEAD_LETTERS, "a\0b", b"0"), *numbered(DEAD_LETTERS, 4, start=1)])
     assert (site.numbers(DEAD_LETTERS), site.unsent()) == ([0, 1, 2, 3, 4], 0)
 
 
@@ -83,7 +83,7 @@ def test_history_waits_for_the_events_that_it_speaks_of(site, monkeypatch, batch
     with site.admin() as admin:
         admin.delete_topics([site.name(EVENTS)])
         eventually(lambda: site.name(EVENTS) not in admin.list_topics())
-    site.stage([Message(SCHEDULE_HISTORY, "k", "1"), Message(EVENTS, "k", "1")])
+    site.stage([Message(SCHEDULE_HISTORY, "k", b"1"), Message(EVENTS, "k", b"1")])
     with pytest.raises(Unreachable, match=site.settings.address):
         site.log.drain("sender", patience_seconds=0.1)
     monkeypatch.undo()

@@ -31,7 +31,7 @@ def match(records: list[Record]) -> list[Message]:
         raise Unreachable("the catalog is away")
     if Path("raise").exists():
         raise RuntimeError("a fault in match")
-    return [Message(WORK_ITEM_COMMANDS, record.key or "", describe(record)) for record in records]
+    return [Message(WORK_ITEM_COMMANDS, record.key or "", describe(record).encode()) for record in records]
 
 
 def describe(record: Record) -> str:

@@ -68,7 +68,7 @@ def test_a_reply_counts_though_the_clock_was_set_back_since_the_start(embedded):
 
 def test_a_page_of_large_records_ends_early(embedded):
     log, size = embedded.runtime.log, 200_000
-    log.publish([Message(topics.DEAD_LETTERS, "key", "x" * size)] * 120)
+    log.publish([Message(topics.DEAD_LETTERS, "key", b"x" * size)] * 120)
     with embedded.runtime.store.reading() as transaction:
         page = log.follow(topics.DEAD_LETTERS, lambda: None).take(transaction, {}, 500)
     assert PAGE_BYTES - size < len(page) * size < PAGE_BYTES + size

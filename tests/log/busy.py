@@ -43,7 +43,7 @@ def make_busy(system):
     system.emit("Asked", {"n": 1})
     system.emit("Asked", {"n": 2})
     system.cli("cancel", system.items(workflow="Approve")[1]["id"], "--reason", "not needed")
-    system.runtime.log.publish([Message(topics.EVENTS, "junk", "junk")])
+    system.runtime.log.publish([Message(topics.EVENTS, "junk", b"junk")])
     system.advance("02:30")
     assert system.cli("window", "extend", "Maintenance", "--range", "A", "--by", "30m").exit_code == 0
     system.emit("Unheard")

@@ -89,7 +89,7 @@ def with_news(value):
     message = orjson.loads(value)
     for part in (message, message["data"], *message["data"].get("facts", ())):
         part["later"] = {"a": 1}
-    return orjson.dumps(message).decode()
+    return orjson.dumps(message)
 
 
 def test_readers_ignore_fields_that_they_do_not_know(embedded, tmp_path):
@@ -107,7 +107,7 @@ def test_readers_ignore_fields_that_they_do_not_know(embedded, tmp_path):
 
 def test_a_message_of_a_later_version_is_set_aside_and_not_guessed_at(embedded):
     event = {"specversion": "1.0", "id": "1", "source": "/t", "type": "Go", "tidebellversion": 2}
-    embedded.runtime.log.publish([Message(topics.EVENTS, "k", json.dumps(event))])
+    embedded.runtime.log.publish([Message(topics.EVENTS, "k", json.dumps(event).encode())])
     embedded.settle()
     assert "newer Tidebell" in embedded.client.get("dead-letters")["items"][0]["reason"]
 

@@ -21,7 +21,7 @@ def test_a_letter_is_sent_again_once_its_cause_has_gone_and_starts_one_work_item
     system.apply(workflow("steps: [{do: log, with: {message: hello}}]"))
     with monkeypatch.context() as broken:
         broken.setattr(Matcher, "starts", lambda *_: 1 / 0)
-        system.runtime.log.publish([Message(topics.EVENTS, "k", EVENT)])
+        system.runtime.log.publish([Message(topics.EVENTS, "k", EVENT.encode())])
         system.settle()
     [letter] = letters(system)
     assert (letter["topic"], letter["reason"], system.states()) == (topics.EVENTS, "division by zero", [])
@@ -43,7 +43,7 @@ def test_sending_again_is_marked_and_audited_and_that_outlasts_a_rebuild(environ
 
     with running_system(environment) as system:
         log = system.runtime.log
-        log.publish([Message(topics.EVENTS, "k", "junk")])
+        log.publish([Message(topics.EVENTS, "k", b"junk")])
         system.settle()
         system.call(system.client.post, f"dead-letters/{letters(system)[0]['id']}/resend", {"reason": "upgraded"})
         for record in list(log.read(topics.DEAD_LETTERS, {})):
@@ -57,7 +57,7 @@ def test_sending_again_is_marked_and_audited_and_that_outlasts_a_rebuild(environ
 def test_the_count_reads_a_flood_a_piece_at_a_time(embedded, monkeypatch):
     monkeypatch.setattr(dead_letters, "BYTES_COUNTED", 1)
     log = embedded.runtime.log
-    log.publish([Message(topics.EVENTS, "k", "junk")])
+    log.publish([Message(topics.EVENTS, "k", b"junk")])
     embedded.settle()
     for record in list(log.read(topics.DEAD_LETTERS, {})) * 2:
         log.send_again(record)
@@ -77,10 +77,10 @@ def test_bytes_and_headers_go_again_unchanged(cluster):
 
 def test_repeats_are_one_letter_and_the_list_is_paged(embedded):
     log = embedded.runtime.log
-    log.publish([Message(topics.EVENTS, "k", f"junk {n}") for n in range(5)])
+    log.publish([Message(topics.EVENTS, "k", f"junk {n}".encode()) for n in range(5)])
     embedded.settle()
     log.send_again(next(log.read(topics.DEAD_LETTERS, {})))
-    log.publish([Message(topics.DEAD_LETTERS, "k", "not even a letter")])
+    log.publish([Message(topics.DEAD_LETTERS, "k", b"not even a letter")])
     for order, offsets in (("oldest", [0, 1, 2, 3, 4]), ("newest", [4, 3, 2, 1, 0])):
         assert [it["offset"] for it in embedded.client.pages("dead-letters", limit=2, order=order)] == offsets
     assert [it["offset"] for it in letters(embedded, "--limit", "2")] == [3, 4]
@@ -89,7 +89,7 @@ def test_repeats_are_one_letter_and_the_list_is_paged(embedded):
 
 
 def test_a_definition_is_not_sent_again(embedded):
-    embedded.runtime.log.publish([Message(topics.DEFINITIONS, "k", "junk")])
+    embedded.runtime.log.publish([Message(topics.DEFINITIONS, "k", b"junk")])
     embedded.settle()
     refused = embedded.cli("dead-letters", "resend", letters(embedded)[0]["id"])
     assert (refused.exit_code, "tidebell apply" in refused.stderr) == (1, True)

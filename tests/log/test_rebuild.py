@@ -243,7 +243,7 @@ def test_what_waits_in_the_outbox_is_published_first(cluster):
 
 def test_repeats_and_late_records_are_put_in_order():
     def sequences(*numbers):
-        values = (encode("t", "i", "s", "s", "", {"sequence": n, "at": 0, "facts": []}).encode() for n in numbers)
+        values = (encode("t", "i", "s", "s", "", {"sequence": n, "at": 0, "facts": []}) for n in numbers)
         return [entry.sequence for entry in in_sequence("t", (Record("t", 0, 0, 0, None, v) for v in values))]
 
     assert sequences(1, 3, 1, 2, 3, 2, 4) == sequences(1, 3, 4, 2) == [1, 2, 3, 4]

@@ -119,7 +119,7 @@ class Trial:
 
     def emit(self, kind, n):
         event = {"specversion": "1.0", "id": f"{kind} {n}", "source": "/t", "type": kind, "data": {"n": n}}
-        message = Message(topics.EVENTS, event["id"], orjson.dumps(event).decode())
+        message = Message(topics.EVENTS, event["id"], orjson.dumps(event))
         self.system.log.publish([message] * self.random.randint(1, 2))
 
     def ask(self):
@@ -134,7 +134,7 @@ class Trial:
     def send_junk(self):
         self.junk += 1
         topic = self.random.choice((topics.EVENTS, topics.WORK_ITEM_COMMANDS, topics.SCHEDULE_COMMANDS))
-        self.system.log.publish([Message(topic, "junk", "{junk")])
+        self.system.log.publish([Message(topic, "junk", b"{junk")])
 
     def cancel(self):
         if live := self.system.sql("SELECT id FROM work_items WHERE ended_at IS NULL ORDER BY number"):

@@ -118,7 +118,7 @@ def test_every_message_delivered_twice_changes_nothing(system):
 
     log = system.runtime.log
     for topic in (topics.DEFINITIONS, topics.SCHEDULE_COMMANDS, topics.EVENTS, topics.WORK_ITEM_COMMANDS):
-        log.publish([Message(topic, record.key, record.value.decode()) for record in log.read(topic, {})])
+        log.publish([Message(topic, record.key, record.value) for record in log.read(topic, {})])
     system.settle()
 
     assert [system.messages(topic) for topic in sorted(topics.HISTORIES)] == histories
@@ -138,7 +138,7 @@ def test_unreadable_records_go_to_the_dead_letters_and_the_next_is_served(system
         '{"specversion": "1.0", "id": "1", "source": "x"}',
         '{"specversion": "1.0", "id": "2", "source": "x", "type": "Scheduler.Event", "data": {}}',
     ]
-    system.runtime.log.publish([Message(topic, "key", value) for value in bad])
+    system.runtime.log.publish([Message(topic, "key", value.encode()) for value in bad])
     system.apply(job(OVERLAPPING))
     system.post("schedules/run-now", schedule="Maintenance", range="A")
 

@@ -33,7 +33,7 @@ class MemoryLog:
                 wake()
 
     def send_again(self, record: Record) -> None:
-        self.publish([Message(record.topic, record.key or "", record.value.decode())])
+        self.publish([Message(record.topic, record.key or "", record.value)])
 
     def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
         if messages:

@@ -1,6 +1,7 @@
 """Publishes other people's events."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import orjson
 
@@ -16,6 +17,7 @@ from tidebell_work_items.kept_events import KeptEvents
 
 MAX_PROBLEMS = 10
 OUR_SOURCES = "/tidebell/"
+_OUR_FIELDS = frozenset(key for key in CloudEvent.__annotations__ if key.startswith("tidebell"))
 
 
 def emit(runtime: Runtime, values: Sequence[bytes]) -> int:
@@ -44,9 +46,11 @@ def _message(runtime: Runtime, event: CloudEvent, version: int) -> Message | Non
             # With a coming occurrence's id, it would make the real event pass for a repeat.
             raise Unreadable(f"sources that begin with {OUR_SOURCES} are Tidebell's own; choose another")
         raise Unreadable(f"only Tidebell raises {event['type']}; `run-now` raises a schedule's event")
-    theirs = {key: value for key, value in event.items() if not key.startswith("tidebell")}
+    theirs = cast(dict[str, Any], event)
+    for key in _OUR_FIELDS.intersection(theirs):
+        del theirs[key]
     theirs["tidebellcatalog"] = version
     text = orjson.dumps(theirs)
     if len(text) > MAX_EVENT_BYTES:
         raise Unreadable(f"the event would have {len(text):,} bytes, and the limit is {MAX_EVENT_BYTES:,}")
-    return Message(topics.EVENTS, event["source"], text.decode(), theirs)
+    return Message(topics.EVENTS, event["source"], text, theirs)

@@ -62,7 +62,11 @@ class WorkItem:
         for branch in self.live_branches():
             if branch.phase not in _AT_REST:
                 state = "running"
-            if (at := branch.wake_at) is not None and (wake_at is None or at < wake_at):
+            if (
+                branch.phase is not Phase.RUNNING
+                and (at := branch.wake_at) is not None
+                and (wake_at is None or at < wake_at)
+            ):
                 wake_at = at
         return state, wake_at
 

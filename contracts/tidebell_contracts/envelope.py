@@ -76,9 +76,10 @@ def decode(value: bytes) -> CloudEvent:
 
 def decode_event(value: bytes, headers: Sequence[tuple[str, bytes]] = ()) -> CloudEvent:
     """Anyone's event, in structured mode or in the binary mode of the Kafka binding."""
-    if len(value) > MAX_EVENT_BYTES:
-        raise Unreadable(f"the event has {len(value):,} bytes, and the limit is {MAX_EVENT_BYTES:,}")
-    binary = any(name == "ce_specversion" for name, _ in headers)
+    binary = bool(headers) and any(name == "ce_specversion" for name, _ in headers)
+    size = len(value) + (sum(len(name) + len(raw or b"") for name, raw in headers) if binary else 0)
+    if size > MAX_EVENT_BYTES:
+        raise Unreadable(f"the event has {size:,} bytes, and the limit is {MAX_EVENT_BYTES:,}")
     fields = _from_binary_mode(value, headers) if binary else _json(value)
     if value.count(b"{") + value.count(b"[") > MAX_DEPTH and too_deep(fields):
         raise Unreadable(f"the event nests more than {MAX_DEPTH} levels deep")

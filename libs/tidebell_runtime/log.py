@@ -21,7 +21,7 @@ class Message:
     body: bytes | dict[str, Any]
     """JSON, or what is to become JSON when the log needs it."""
     content: Any = None
-    """The event or the command in it, known to be sound, for a reader in this process."""
+    """The event or the command in it, checked or made by Tidebell itself, for a reader in this process."""
 
     @property
     def value(self) -> bytes:

@@ -18,7 +18,7 @@ class ScheduleState:
     cursors: dict[Lane, CursorMoved] = field(default_factory=dict)
     owed: dict[str, EndOwed] = field(default_factory=dict)
     walks: dict[Lane, Walk] = field(default_factory=dict)
-    """Where the last search of each range stopped, for as long as this state is in memory."""
+    """Where the last search of each range stopped. A simulation, which keeps its states, goes on from there."""
 
     def apply(self, fact: ScheduleFact) -> None:
         match fact.fact:

@@ -7,6 +7,10 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
+import structlog
+
+logger = structlog.get_logger()
+
 Job = TypeVar("Job")
 
 IDLE_THREAD_SECONDS = 60
@@ -37,7 +41,13 @@ class Threads(Generic[Job]):
             if self._idle:
                 self._idle -= 1
                 return self._calls.put(None)
-        return threading.Thread(target=self._work, name="step", daemon=True).start()
+        try:
+            threading.Thread(target=self._work, name="step", daemon=True).start()
+        except RuntimeError as error:
+            logger.warning("no_thread_for_a_step", cause=str(error), note="steps wait for the threads that there are")
+            with self._lock:
+                self._called, self._at_work = False, self._at_work - 1
+        return None
 
     def _work(self) -> None:
         while True:
@@ -76,4 +86,4 @@ def share_the_interpreter(threads: int) -> None:
     """A thread that is woken should not wait Python's usual 5 ms to run. But each one that waits to run wakes once
     in every interval, and hundreds that do so every millisecond leave no CPU for the one that is running.
     """
-    sys.setswitchinterval(max(0.001, threads * 0.0001))
+    sys.setswitchinterval(min(max(0.001, threads * 0.00002), 0.02))

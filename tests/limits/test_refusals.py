@@ -10,6 +10,7 @@ import pytest
 from tests.support import compose
 from tests.support.processes import PROGRAM, Deployment
 from tidebell.errors import BadInput
+from tidebell_contracts import envelope
 
 MIB = 1 << 20
 
@@ -113,3 +114,10 @@ def test_a_loop_past_a_limit_fails_its_work_item(capped, name):
     ended = client.wait(item, timeout=120)
     assert ended["state"] == "failed"
     assert words in ended["reason"]
+
+
+def test_the_headers_of_a_binary_event_count_towards_its_size():
+    headers = [("ce_specversion", b"1.0"), ("ce_id", b"1"), ("ce_source", b"/s"), ("ce_type", b"T")]
+    assert envelope.decode_event(b"{}", headers)["type"] == "T"
+    with pytest.raises(envelope.Unreadable, match="the limit is"):
+        envelope.decode_event(b"{}", [*headers, ("ce_extra", bytes(envelope.MAX_EVENT_BYTES))])

@@ -182,6 +182,7 @@ def test_no_answer_outlives_its_effect_when_the_log_ends_within_a_turn(folder):
     [
         (f"DELETE FROM log WHERE {HISTORY} AND number = 0", "has lost its head"),
         (f"DELETE FROM log WHERE topic = '{topics.DEFINITIONS}'", "apply 1 is missing"),
+        (f"DELETE FROM log WHERE topic = '{topics.SCHEDULE_COMMANDS}'", "lacks commands that were carried out"),
         (f"DELETE FROM log WHERE {HISTORY} AND number = 3", "has a gap"),
         (f"DELETE FROM log WHERE {HISTORY} AND number > 3", "ends at record 4"),
         (

@@ -70,7 +70,7 @@ class Admin:
         """A topic that is deleted and made again has a new one, and its offsets mean other records."""
         found = str(self._describe(topic).get("topic_id"))
         if self._first_ids.setdefault(topic, found) != found:
-            raise Unreachable(made_again(self._settings.prefix + topic))
+            raise Unreachable(made_again(topic))
         return found
 
     def matcher_positions(self) -> Positions:

@@ -9,6 +9,7 @@ from tidebell_contracts.topics import EVENTS
 from tidebell_runtime.kafka.admin import Admin
 from tidebell_runtime.kafka.reader import Reader
 from tidebell_runtime.store import Store, Unavailable
+from tidebell_runtime.turn import positions_in
 
 logger = structlog.get_logger()
 
@@ -18,7 +19,7 @@ def resume(admin: Admin, reader: Reader, store: Store) -> None:
     if not (positions := admin.matcher_positions()):
         with store.reading() as transaction:
             text = transaction.one("SELECT positions FROM turns WHERE service = 'matcher'") or "{}"
-        if positions := {int(partition): offset for partition, offset in orjson.loads(text).items()}:
+        if positions := positions_in(text):
             logger.warning("matcher_offsets_restored", positions=positions)
             admin.set_matcher_positions(positions)
     for partition, head in reader.heads(EVENTS).items():

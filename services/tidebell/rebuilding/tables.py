@@ -36,7 +36,8 @@ FOLDED = [
     tables.answers,
     *(it for owner in (schedule_tables, work_item_tables) for it in vars(owner).values() if isinstance(it, sa.Table)),
 ]
-_NEEDED = (topics.DEFINITIONS, *HISTORY_OF.values(), topics.SCHEDULE_COMMANDS, topics.WORK_ITEM_COMMANDS)
+_COMMANDS_OF = {"schedules": topics.SCHEDULE_COMMANDS, "work-items": topics.WORK_ITEM_COMMANDS}
+_NEEDED = (topics.DEFINITIONS, *HISTORY_OF.values(), *_COMMANDS_OF.values())
 
 
 @dataclass
@@ -69,6 +70,10 @@ def rebuild_tables(runtime: Runtime, progress: Progress = unseen) -> dict[str, i
                 raise DamagedLog(f"{HISTORY_OF[name]} {ends}")
             if turn.catalog > catalog.version:
                 raise DamagedLog(f"{topics.DEFINITIONS} has a gap: apply {catalog.version + 1} is missing")
+        for name, topic in _COMMANDS_OF.items():
+            for partition, position in reached[name].positions.items():
+                if not _holds(log, topic, partition, position - 1):
+                    raise DamagedLog(f"{topic} lacks commands that were carried out, in partition {partition}")
         matches, positions, events = Matches(log), reached["work-items"].positions, 0
         for commands in _chunks(matches.taken(positions), lambda _: 0):
             events += len(KeptEvents(transaction, work_item_tables.OLD).keep(commands, catalog))
@@ -99,6 +104,10 @@ def _empty(transaction: Transaction, *, shared: bool) -> dict[str, int]:
     for table in FOLDED:
         transaction.run(f"{'TRUNCATE' if shared else 'DELETE FROM'} {table.name}")
     return {row[0]: row[1] for row in transaction.run("SELECT service, sequence FROM turns")}
+
+
+def _holds(log: Log, topic: str, partition: int, offset: int) -> bool:
+    return log.lag(topic, {partition: offset}) > log.lag(topic, {partition: offset + 1})
 
 
 def _fold_history(transaction: Transaction, log: Log, service: str, fold: Fold, progress: Progress) -> Reached:

@@ -1,4 +1,4 @@
-"""What the services store, in dictionaries. Only the storing differs: all that decides is inherited."""
+"""What the services store, in dictionaries. All that decides is inherited."""
 
 from bisect import bisect_left, insort
 from collections import defaultdict

@@ -20,7 +20,7 @@ from tidebell_work_items.runner import Job, Runner
 from tidebell_work_items.service import WorkItemService
 from tidebell_work_items.settings import Settings
 
-TRIM_SECONDS = 30 * 86400
+SWEEP_SECONDS = 30 * 86400
 
 
 class VirtualRunner(Runner):
@@ -97,7 +97,7 @@ class WorkItems(_Unstored, WorkItemService):
         return [*self.deciding(), self._trim]
 
     def _trim(self, turn: Turn, limit: int) -> bool:
-        if turn.now - self._trimmed_at > TRIM_SECONDS:
+        if turn.now - self._trimmed_at > SWEEP_SECONDS:
             self._trimmed_at = turn.now
             items = (stored.item for stored in self._ledger.cache.stored.values())
             oldest = next((item.created.cause.logged_at for item in items if not item.ended), turn.now)

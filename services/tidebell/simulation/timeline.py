@@ -20,7 +20,7 @@ class Moment(NamedTuple):
 
 class Timeline:
     def __init__(self, room: float) -> None:
-        """It takes no more once it has `room` moments."""
+        """Once it has `room` moments, it takes no further batch of them."""
         self.moments: list[Moment] = []
         self._room = room
         self._steps: dict[tuple[str, str], str] = {}

@@ -40,7 +40,7 @@ from tidebell_runtime.store import Store
 from tidebell_work_items.core.state import WorkItem
 from tidebell_work_items.ledger import Dated
 
-# Each work item costs about 10 KB until the simulation is closed.
+# Each work item can cost 12 KB until the simulation is closed.
 MAX_OCCURRENCES = 200_000
 # The definitions are applied this long before the start, so that an occurrence exactly at the start counts.
 _JUST_BEFORE = 0.001

@@ -100,14 +100,14 @@ def _advance(run: Run, branch: Branch) -> None:
             if phase is Phase.REACHED:
                 _enter(run, branch, step)
             else:
-                _resume(run, branch, step)
+                _attend(run, branch, step)
         except (ValueError, OverflowError) as error:
             run.record(facts.StepEnded(branch.path, "failed", {}, str(error)[:MAX_REASON]))
         if branch.phase is Phase.RUNNING or len(recorded) == before or phase is branch.phase is Phase.LOOPING:
             return
 
 
-def _resume(run: Run, branch: Branch, step: Step) -> None:
+def _attend(run: Run, branch: Branch, step: Step) -> None:
     match branch.phase:
         case Phase.WAITING if branch.wait:
             _watch_the_clock(run, branch, branch.wait)

@@ -25,7 +25,7 @@ RUNNER = "runner:"
 CALENDAR = "calendar"  # It pauses until a timetable allows.
 NUDGED = "nudged"  # It should look again at what it waits for.
 
-WRITTEN_OUT = 100
+LONGEST_UNHASHED = 100
 
 
 def window(window_id: str) -> str:
@@ -39,7 +39,7 @@ def schedule(name: str, range_name: str | None) -> str:
 def correlation(kind: str, attributes: tuple[str, ...], values: Iterable[Any]) -> str:
     text = orjson.dumps([kind, attributes, [_comparable(value) for value in values]]).decode()
     # Written out where it is short, so that values that count upwards are filed side by side.
-    return "event:" + (text if len(text) <= WRITTEN_OUT else derive(text))
+    return "event:" + (text if len(text) <= LONGEST_UNHASHED else derive(text))
 
 
 def claim(name: str) -> str:

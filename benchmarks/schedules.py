@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from benchmarks import peers
-from benchmarks.harness import Figure, Mode, cpu_seconds, expect, live, percentile, running, timed, until
+from benchmarks.harness import Figure, Mode, cpu_seconds, expect, percentile, running, timed, until, until_live
 from schedule_core import read_yaml
 from tests.support.compose import ROOT
 from tests.support.processes import Deployment
@@ -83,10 +83,11 @@ def main_job(scale: float) -> Iterator[Figure]:
             client.apply(_maintenance(count, opens, length))
             expect(time.time() < opens, "applied before the windows opened")
             time.sleep(opens - time.time())
-            until(lambda: live(client)["waiting"] == count, length)  # noqa: B023
+            until_live(client, waiting=count)
+            expect(time.time() < opens + length, "all waited before the windows closed")
             seconds = time.time() - opens
             time.sleep(opens + length - time.time())
-            until(lambda: not any(live(client).values()))  # noqa: B023
+            until_live(client)
             seconds += time.time() - opens - length
             expect(deployment.states() == ["completed"] * count and not client.get("holds")["items"], "all completed")
         yield Figure(f"The main job, {count:,} windows, {mode}", count / seconds, "work items/s")

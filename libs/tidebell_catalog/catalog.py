@@ -110,10 +110,10 @@ class View:
     def entry(self, kind: Kind, name: str) -> Entry | None:
         entry = self._planned.get((kind, name)) if self._planned else None
         if entry is None and (history := self.catalog._entries[kind].get(name)):
-            index = len(history)
-            if history[-1][0] > self.version:
+            version, entry = history[-1]
+            if version > self.version:
                 index = bisect_right(history, self.version, key=itemgetter(0))
-            entry = history[index - 1][1] if index else None
+                entry = history[index - 1][1] if index else None
         return entry if entry and entry.body is not None else None
 
     def body(self, kind: Kind, name: str) -> Body | None:

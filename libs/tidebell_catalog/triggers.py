@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from schedule_core import Body, parse_instant, time_zone
@@ -27,7 +28,7 @@ class Trigger:
     attributes: dict[str, tuple[str | None, Template]]
 
     def attributes_from(self, event: Mapping[str, Any], now: float) -> dict[str, Any]:
-        scope = {"event": event, "now": datetime.fromtimestamp(now, UTC)} if self.attributes else {}
+        scope = {"event": event, "now": _moment(now)}
         values = {}
         for name, (kind, template) in self.attributes.items():
             try:
@@ -35,6 +36,11 @@ class Trigger:
             except ExpressionError as error:
                 raise ExpressionError(f"attribute {name}: {error}") from None
         return values
+
+
+@lru_cache(maxsize=1)
+def _moment(instant: float) -> datetime:
+    return datetime.fromtimestamp(instant, UTC)
 
 
 def trigger_bodies(workflow: Body, bodies: Bodies) -> Iterator[tuple[str | None, Body]]:

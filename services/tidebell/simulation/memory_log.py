@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from tidebell_contracts import topics
 from tidebell_runtime.clock import Clock
@@ -23,12 +25,12 @@ class MemoryLog:
 
     def publish(self, messages: Sequence[Message]) -> None:
         now = self._clock()
-        for it in messages:
-            records, value = self._records[it.topic], b"" if it.content else it.value
-            records.append(
-                Record(it.topic, 0, self._heads[it.topic] + len(records), now, it.key, value, (), it.content)
-            )
-        for topic in {message.topic for message in messages}:
+        for topic, run in groupby(messages, attrgetter("topic")):
+            records = self._records[topic]
+            numbered = enumerate(run, self._heads[topic] + len(records))
+            records += [
+                Record(topic, 0, n, now, it.key, b"" if it.content else it.value, (), it.content) for n, it in numbered
+            ]
             for wake in self._wakers[topic]:
                 wake()
 

@@ -48,7 +48,8 @@ class Branch:
     error: str | None = None
 
     def reach(self, step: str) -> None:
-        self.step, self.phase, self.loop, self.error = step, Phase.REACHED, None, None
+        self.step, self.phase = step, Phase.REACHED
+        self.loop = self.error = None
         self.visits += 1
         self.hops += 1
         self.attempts = self.failures = 0

@@ -1,7 +1,10 @@
 """Sending messages, and knowing that Kafka has them."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from tidebell_contracts.topics import MAX_RECORD_BYTES
 from tidebell_runtime.kafka import clients
@@ -45,22 +48,26 @@ class Publisher:
         After Unreachable each partition holds the first so many of its messages, so all can be sent again. That is why
         the wait here is shorter than the producer's own, which would drop one batch and send the next.
         """
-        if entries:
-            self._send((topic, value, key.encode(), HEADERS) for topic, key, value in entries)
+        if not entries:
+            return
+        with self._producers.lend() as producer:
+            sent = []
+            for topic, run in groupby(entries, itemgetter(0)):
+                sent += clients.send_all(producer, self._prefix + topic, map(itemgetter(1, 2), run), HEADERS)
+            _await(producer, sent)
 
     def send_again(self, record: Record) -> None:
-        self._send([(record.topic, record.value, None if record.key is None else record.key.encode(), record.headers)])
-
-    def _send(self, records: Iterable[tuple[str, bytes, bytes | None, Sequence[tuple[str, bytes]]]]) -> None:
+        key = None if record.key is None else record.key.encode()
         with self._producers.lend() as producer:
-            sent = [
-                producer.send(self._prefix + topic, value, key, [*headers]) for topic, value, key, headers in records
-            ]
-            producer.flush(ACKNOWLEDGE_SECONDS)
-            deadline = time.monotonic() + ACKNOWLEDGE_SECONDS
-            for future in sent:  # The flush only logs a failure.
-                if not future.succeeded():
-                    future.get(max(0, deadline - time.monotonic()))
+            _await(producer, [producer.send(self._prefix + record.topic, record.value, key, [*record.headers])])
 
     def close(self) -> None:
         self._producers.close()
+
+
+def _await(producer: Any, sent: list[Any]) -> None:
+    producer.flush(ACKNOWLEDGE_SECONDS)
+    deadline = time.monotonic() + ACKNOWLEDGE_SECONDS
+    for future in sent:  # The flush only logs a failure.
+        if not future.succeeded():
+            future.get(max(0, deadline - time.monotonic()))

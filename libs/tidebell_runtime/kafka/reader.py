@@ -42,6 +42,8 @@ class Reader:
     def __init__(self, settings: KafkaSettings, admin: Admin) -> None:
         self._settings, self._admin = settings, admin
         self.id_of = admin.id_of
+        self._last: dict[tuple[str, int], tuple[int, int]] = {}
+        """For each partition, an end that it had, and the offset of the last record before that."""
         # A fetch left waiting at the end of a topic would hold up the next request on its connection.
         self._consumers = clients.Pool(settings, lambda settings: clients.consumer(settings, wait_ms=0))
 
@@ -59,10 +61,13 @@ class Reader:
         return sum(self._waiting(topic, partition, starts.get(partition, 0), end) for partition, end in ends.items())
 
     def _waiting(self, topic: str, partition: int, start: int, end: int) -> int:
-        span = 1
+        if (known := self._last.get((topic, partition))) and known[0] == end:
+            return max(0, known[1] + 1 - start)
+        whole_end, span = end, 1
         while 0 < end - start <= NEAR_THE_END:
             low = max(start, end - span)
             if offsets := [record.offset for record in self._read(topic, partition, low, end)]:
+                self._last[topic, partition] = whole_end, offsets[-1]
                 return offsets[-1] + 1 - start
             end, span = low, span * 16
         return max(0, end - start)

@@ -1,5 +1,6 @@
 """The SQL that writes many rows at once. To SQLite they go as `VALUES *`, and to PostgreSQL as one JSON value."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import Any
@@ -27,6 +28,8 @@ def postgres_rows(columns: Columns) -> str:
 
 @lru_cache(maxsize=512)
 def with_values(sql: str, count: int, width: int) -> str:
+    # An error ends the whole transaction, so SQLite need keep no journal to undo one statement.
+    sql = re.sub("^(INSERT|UPDATE)", r"\1 OR FAIL", sql)
     return sql.replace("VALUES *", "VALUES " + ",".join(["(" + ",".join("?" * width) + ")"] * count))
 
 

@@ -28,7 +28,7 @@ _PRAGMAS = (
     "synchronous=FULL",
     "fullfsync=ON",  # On macOS a plain fsync stops at the drive's cache.
     "cache_size=-32000",
-    "temp_store=MEMORY",  # A statement with many rows keeps a journal of its own.
+    "temp_store=MEMORY",  # Some statements with many rows keep a journal of their own.
     "wal_autocheckpoint=4000",
     f"journal_size_limit={WAL_BYTES // 2}",  # Or the WAL would never shrink after a long reader, such as a backup.
 )

@@ -18,7 +18,7 @@ from tidebell_work_items.core.state import WorkItem
 
 FACTS = TypeAdapter(list[WorkItemFact])
 
-CACHED_BYTES = 16 * 1024 * 1024
+CACHED_BYTES = 14 * 1024 * 1024
 ALWAYS_CACHED = 1000
 FOLLOWED_RECORDS = 20_000
 _EFFECTS = {facts.Woken, facts.HoldsPlaced, facts.HoldsReleased}

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import structlog
@@ -21,6 +21,13 @@ CHECK_SECONDS = 5
 LAPSE_SECONDS = 300
 
 
+class _Gathered:
+    def __init__(self) -> None:
+        self.holders: set[str] = set()
+        self.served = threading.Event()
+        self.succeeded = False
+
+
 class Silences:
     def __init__(self, alertmanager: Alertmanager, store: Store, clock: Clock) -> None:
         self._alertmanager = alertmanager
@@ -30,7 +37,8 @@ class Silences:
         self._nudged = threading.Event()
         self.nudge = self._nudged.set
         self._closed = False
-        self._wanted: set[str] = set()
+        self._gathering = threading.Lock()
+        self._gathered = _Gathered()
         self.activity = Activity("set_maintenance_mode", "", flow.Hold, flow.Held, self._silence, repeatable=True)
         self._thread = threading.Thread(target=self._keep_up, name="silences", daemon=True)
         self._thread.start()
@@ -43,18 +51,32 @@ class Silences:
     def _silence(self, inputs: flow.Hold, context: Context) -> dict[str, Any]:
         """The step ends only once the silences stand, since the next one may set off alerts."""
         holder = inputs.holder or ""
-        self._wanted.add(holder)
-        with self._alone() as transaction:
-            # Many windows open at once, and one pass serves every step that has gathered.
-            if holder in self._wanted:
-                holders = list(self._wanted)
-                self._wanted.difference_update(holders)
-                try:
-                    self._alertmanager.reconcile(self._holds(transaction, holders), holders)
-                except BaseException:
-                    self._wanted.update(holders)
-                    raise
+        # Many windows open at once. The first step to come makes one pass for all that gather while it waits.
+        with self._gathering:
+            gathered, is_first = self._gathered, not self._gathered.holders
+            gathered.holders.add(holder)
+        if is_first:
+            self._serve(gathered)
+        gathered.served.wait()
+        if not gathered.succeeded:  # Perhaps only for another's sake.
+            with self._alone() as transaction:
+                self._alertmanager.reconcile(self._holds(transaction, [holder]), [holder])
         return {"holder": holder}
+
+    def _serve(self, gathered: _Gathered) -> None:
+        try:
+            with suppress(StepFailed, Unavailable), self._alone() as transaction:
+                self._close_to_others(gathered)
+                self._alertmanager.reconcile(self._holds(transaction, list(gathered.holders)), gathered.holders)
+                gathered.succeeded = True
+        finally:
+            self._close_to_others(gathered)
+            gathered.served.set()
+
+    def _close_to_others(self, gathered: _Gathered) -> None:
+        with self._gathering:
+            if self._gathered is gathered:
+                self._gathered = _Gathered()
 
     def _keep_up(self) -> None:
         trouble, last = None, False

@@ -72,5 +72,6 @@ def age(transaction: Transaction, records: int, last: int | None) -> int:
     """On SQLite, once in so many records read or written. Gives what to pass as `last` the next time."""
     if (period := records // RECORDS_TO_AN_AGE) != last and last is not None:
         for table in (tables.work_items, tables.events):
-            transaction.run(f"UPDATE {table.name} SET age = {tables.OLD} WHERE age = {tables.YOUNG}")
+            # Without OR FAIL, SQLite would keep a copy in memory of every page that this changes.
+            transaction.run(f"UPDATE OR FAIL {table.name} SET age = {tables.OLD} WHERE age = {tables.YOUNG}")
     return period

@@ -18,7 +18,9 @@ from tidebell_work_items.core.state import WorkItem
 
 FACTS = TypeAdapter(list[WorkItemFact])
 
-CACHED_BYTES = 14 * 1024 * 1024
+# Counted in JSON, with so much more for each work item's own objects. Python takes about twice as much.
+CACHED_BYTES = 36 * 1024 * 1024
+ITEM_BYTES = 2000
 ALWAYS_CACHED = 1000
 FOLLOWED_RECORDS = 20_000
 _EFFECTS = {facts.Woken, facts.HoldsPlaced, facts.HoldsReleased}
@@ -55,7 +57,7 @@ class Cache:
                 self.bytes -= self.stored.pop(stored.item.number).size
             else:
                 self.stored.move_to_end(stored.item.number)
-        while self.bytes > CACHED_BYTES and len(self.stored) > ALWAYS_CACHED:
+        while self.bytes + ITEM_BYTES * len(self.stored) > CACHED_BYTES and len(self.stored) > ALWAYS_CACHED:
             self.bytes -= self.stored.popitem(last=False)[1].size
 
 

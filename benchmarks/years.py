@@ -3,6 +3,7 @@
 Real processes run work items that each place a hold, call a function, wait for a reply and release the hold.
 After each round a line of JSON has their CPU time per work item and their memory. They run without a break until
 the last round. Start-up is timed on either side of that, at one round of history and at all of it.
+Last, the old installation and a new one take small rounds in turns, since a machine's speed drifts.
 """
 
 import argparse
@@ -71,6 +72,26 @@ def one_round(deployment, first, count):
     }
 
 
+def installation(stack):
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    environment = {"TIDEBELL_DATA": str(folder / "data"), "TIDEBELL_LOG_LEVEL": "error"}
+    if kafka := os.environ.get("TIDEBELL_TEST_KAFKA"):
+        servers = {"TIDEBELL_KAFKA": kafka, "TIDEBELL_DATABASE": os.environ["TIDEBELL_TEST_DATABASE"]}
+        environment |= stack.enter_context(fresh_cluster(servers)).environment
+    deployment = stack.enter_context(closing(Deployment(environment, folder))).start()
+    deployment.client.apply({"workflows": {"W": {"triggers": [{"event": {"type": "Ask"}}], "steps": STEPS}}})
+    return deployment, folder
+
+
+def side_by_side(old, new, first, count):
+    """Milliseconds of CPU for a work item, over `count` more in each."""
+    starts, costs = range(first, first + count, 2 * BURST), {"new": [], "old": []}
+    for start in starts:
+        for name, deployment in (("new", new), ("old", old)):
+            costs[name].append(one_round(deployment, start, 2 * BURST)["cpu_ms_per_work_item"])
+    return {f"cpu_ms_{name}": round(statistics.mean(its), 3) for name, its in costs.items()}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work-items", type=int, default=20_000, help="in each round")
@@ -78,19 +99,17 @@ def main():
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        environment = {"TIDEBELL_DATA": str(folder / "data"), "TIDEBELL_LOG_LEVEL": "error"}
-        if kafka := os.environ.get("TIDEBELL_TEST_KAFKA"):
-            servers = {"TIDEBELL_KAFKA": kafka, "TIDEBELL_DATABASE": os.environ["TIDEBELL_TEST_DATABASE"]}
-            environment |= stack.enter_context(fresh_cluster(servers)).environment
-        deployment = stack.enter_context(closing(Deployment(environment, folder))).start()
-        deployment.client.apply({"workflows": {"W": {"triggers": [{"event": {"type": "Ask"}}], "steps": STEPS}}})
+        (old, folder), count = installation(stack), options.work_items
         for number in range(options.rounds):
-            figures = one_round(deployment, number * options.work_items, options.work_items)
+            figures = one_round(old, number * count, count)
             if number in (0, options.rounds - 1):
-                figures |= start_up(deployment)
+                figures |= start_up(old)
             figures["folder_mb"] = sum(file.stat().st_size for file in folder.glob("data/*")) >> 20
             print(json.dumps(figures), flush=True)
+        new, _ = installation(stack)
+        for deployment in (new, old):  # Both are then warm.
+            one_round(deployment, options.rounds * count, count)
+        print(json.dumps(side_by_side(old, new, (options.rounds + 1) * count, count)), flush=True)
 
 
 if __name__ == "__main__":

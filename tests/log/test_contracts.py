@@ -97,7 +97,7 @@ def test_readers_ignore_fields_that_they_do_not_know(embedded, tmp_path):
     store, clock = Store.sqlite(tmp_path / "later.db"), ManualClock(0)
     metadata.create_all(store.engine)
     log = SqliteLog(store, clock)
-    for topic in (topics.DEFINITIONS, *topics.HISTORIES, topics.WORK_ITEM_COMMANDS):
+    for topic in (topics.DEFINITIONS, *topics.HISTORIES, topics.SCHEDULE_COMMANDS, topics.WORK_ITEM_COMMANDS):
         log.publish([Message(topic, it.key, with_news(it.value)) for it in embedded.runtime.log.read(topic, {})])
     rebuild_tables(Runtime(store, log, Definitions(log), clock))
     live, rebuilt = contents(embedded.runtime.store), contents(store)

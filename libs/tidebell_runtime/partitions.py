@@ -20,7 +20,7 @@ _VALUE, _OVERHEAD, _OFFSET = map(attrgetter, ("value", "overhead", "offset"))
 def partition_of(key: str, count: int) -> int:
     if count == 1 or key.startswith(SCHEDULED_KEY):
         return 0
-    return 1 if count == 2 else 1 + crc32(key.encode()) % (count - 1)
+    return 1 + crc32(key.encode()) % (count - 1)
 
 
 def sizes(records: Collection[Record]) -> Iterator[int]:

@@ -146,9 +146,7 @@ class Service:
         for record in records:
             try:
                 command_id, command = record.content or read_command(record.value, self.READS)
-                if (version := getattr(command, "catalog", 0)) > self.catalog.version and not self.definitions.has(
-                    version
-                ):
+                if not self.definitions.has(version := getattr(command, "catalog", 0)):
                     raise envelope.Unreadable(f"it names apply {version}, which the log does not hold")
                 found.setdefault(command_id, command)
             except envelope.Unreadable as error:

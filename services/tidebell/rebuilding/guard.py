@@ -31,18 +31,18 @@ def refuse_tables_behind(store: Store, log: Log) -> None:
 def refuse_other_topics(store: Store, log: "KafkaLog") -> None:
     from tidebell_runtime.kafka.admin import made_again
 
-    if changed := changed_topics(store, ids := log.topic_ids()):
+    if changed := _changed_topics(store, ids := log.topic_ids()):
         raise TidebellError(made_again(changed[0]))
     adopt_topics(store, ids)
 
 
-def changed_topics(store: Store, ids: dict[str, str]) -> list[str]:
+def _changed_topics(store: Store, ids: dict[str, str]) -> list[str]:
     with store.reading() as transaction:
         return [topic for topic, known in transaction.run("SELECT topic, id FROM topic_ids") if ids[topic] != known]
 
 
 def adopt_topics(store: Store, ids: dict[str, str]) -> None:
-    events_are_new = topics.EVENTS in changed_topics(store, ids)
+    events_are_new = topics.EVENTS in _changed_topics(store, ids)
     with store.writing() as transaction:
         transaction.insert(tables.topic_ids, sorted(ids.items()), replace=True)
         if events_are_new:

@@ -2,14 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from schedule_core.bodies import listed, lowered
+from tidebell_contracts.definitions import AnyCase, OneOrMany
+from tidebell_contracts.events import is_ours
 
 from .definition import Activity, Inputs, Outputs, Span
 
-OneOrMany = BeforeValidator(listed)
-AnyCase = BeforeValidator(lowered)
 Name = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f]*$")]
 Names = Annotated[list[Name], OneOrMany]
 Ranges = Annotated[list[Name | dict[str, Name]], OneOrMany]
@@ -92,7 +91,7 @@ class Publication(Inputs):
 
     @model_validator(mode="after")
     def _is_not_ours(self) -> Self:
-        if self.type.startswith(("Scheduler.", "WorkItem.")):
+        if is_ours(self.type):
             raise ValueError(f"only Tidebell raises {self.type}; choose a type of your own")
         return self
 

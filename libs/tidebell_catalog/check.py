@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from schedule_core import END, START, Body, Problem, Schedule, did_you_mean
+from schedule_core.errors import KeyPath, refusal
 from tidebell_catalog.catalog import View
-from tidebell_catalog.problems import SINGULAR, Path, noting, refusal, refuse_any, unknown
+from tidebell_catalog.problems import SINGULAR, noting, refuse_any, unknown
 from tidebell_catalog.references import Reference, mentions, ranges_in, steps_in
 from tidebell_catalog.steps import event_fields, misreads, templates_of
 from tidebell_catalog.templates import Template, is_literal
@@ -101,7 +102,7 @@ def _check_group(view: View, name: str) -> None:
         frontier += inner
 
 
-def _filter_problems(view: View, body: Body, path: Path) -> Iterator[Problem]:
+def _filter_problems(view: View, body: Body, path: KeyPath) -> Iterator[Problem]:
     if hint := body["type"] not in events.DATA and _nearly_ours(body["type"]):
         yield Problem((*path, "type"), f"Tidebell raises no {body['type']!r}.{hint}")
     if body["type"] != events.SCHEDULED:
@@ -121,7 +122,7 @@ def _nearly_ours(kind: str) -> str:
     return (did_you_mean(kind, events.DATA) or f" It raises {', '.join(events.DATA)}.") if ours else ""
 
 
-def _trigger_problems(view: View, body: Body, path: Path) -> Iterator[Problem]:
+def _trigger_problems(view: View, body: Body, path: KeyPath) -> Iterator[Problem]:
     if "event" in body:
         yield from _filter_problems(view, body["event"], (*path, "event"))
     if name := body.get("schedule"):
@@ -136,7 +137,7 @@ def _trigger_problems(view: View, body: Body, path: Path) -> Iterator[Problem]:
         yield from misreads(Template(attribute["value"]), (*path, "attributes", key, "value"), known)
 
 
-def _workflow_problems(view: View, body: Body, path: Path) -> Iterator[Problem]:
+def _workflow_problems(view: View, body: Body, path: KeyPath) -> Iterator[Problem]:
     for index, trigger in enumerate(body.get("triggers", [])):
         if isinstance(trigger, dict):
             yield from _trigger_problems(view, trigger, (*path, "triggers", index))
@@ -151,7 +152,7 @@ def _workflow_problems(view: View, body: Body, path: Path) -> Iterator[Problem]:
         yield from misreads(template, where, known)
 
 
-def _step_problems(view: View, step: Body, path: Path) -> list[Problem]:
+def _step_problems(view: View, step: Body, path: KeyPath) -> list[Problem]:
     problems: list[Problem] = []
     for where, named in ranges_in(step, path):
         with noting(problems, *where):

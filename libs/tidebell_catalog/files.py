@@ -10,13 +10,13 @@ from typing import Any
 import yaml
 
 from schedule_core import DefinitionError, Document, Problem, read_yaml, read_yaml_file, uses_local_time
+from schedule_core.errors import KeyPath
+from schedule_core.times import parse_moment
 from tidebell_catalog.normalize import Definitions, normalize, written, zone_of
 from tidebell_catalog.problems import refuse_any
 from tidebell_catalog.references import steps_in
 from tidebell_catalog.templates import is_literal
 from tidebell_contracts.applies import KINDS, Kind
-
-_HAS_OFFSET = re.compile(r":\d\d(\.\d+)?\s*(Z|[+-]\d\d:?\d\d)$", re.IGNORECASE)
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Source:
     """Normalized definitions that remember where they were written."""
 
     definitions: Definitions = field(default_factory=dict)
-    homes: dict[tuple[str | int, ...], tuple[str, Document]] = field(default_factory=dict)
+    homes: dict[KeyPath, tuple[str, Document]] = field(default_factory=dict)
 
     def locate(self, problem: Problem) -> Problem:
         home = self.homes.get(problem.path[:2])
@@ -104,7 +104,14 @@ def _is_local(kind: Kind, value: dict[str, Any]) -> bool:
         return False
     inputs = [step.get("with") or {} for _, step in steps_in(value) if step.get("do") in ("pause", "check_time")]
     times = [str(given[key]) for given in inputs for key in ("until", "time") if given.get(key)]
-    return any(is_literal(time) and not _HAS_OFFSET.search(time) for time in times)
+    return any(is_literal(time) and _needs_zone(time) for time in times)
+
+
+def _needs_zone(time: str) -> bool:
+    try:
+        return parse_moment(time).utc_offset is None
+    except ValueError:  # A time of day alone, or `now`.
+        return time != "now"
 
 
 def _placed(problem: Problem, file: str, document: Document) -> Problem:

@@ -9,7 +9,8 @@ from typing import Any, get_type_hints
 import re2
 
 from schedule_core import Problem, did_you_mean
-from tidebell_catalog.problems import Path, refuse_any, unknown
+from schedule_core.errors import KeyPath
+from tidebell_catalog.problems import refuse_any, unknown
 from tidebell_contracts import events
 from tidebell_contracts.definitions import event_type
 from tidebell_contracts.times import instant_of
@@ -27,7 +28,7 @@ class Clause:
     attribute: str
     operator: str
     operand: Any
-    path: Path = field(default=(), compare=False)
+    path: KeyPath = field(default=(), compare=False)
 
     def passes(self, data: Mapping[str, Any]) -> bool:
         value, operand = look_up(data, self.attribute), self.operand
@@ -109,7 +110,7 @@ class Group:
             else {k: v for k, v in found.items() if all(e.get(k, ABSENT) == v for e in each)}
         )
 
-    def named(self, attribute: str) -> list[tuple[Path, Any]]:
+    def named(self, attribute: str) -> list[tuple[KeyPath, Any]]:
         """The values that the filter asks the attribute to have, under `equals` or `in`."""
         return [
             (clause.path, value)
@@ -161,7 +162,7 @@ class _Parser:
         self.later = later
         self.problems: list[Problem] = []
 
-    def group(self, kind: str, value: Any, path: Path) -> Group:
+    def group(self, kind: str, value: Any, path: KeyPath) -> Group:
         if isinstance(value, list):
             members = [_all(self.members(mapping, (*path, index))) for index, mapping in enumerate(value)]
         else:
@@ -170,7 +171,7 @@ class _Parser:
             self.problems.append(Problem(path, "is empty, so no event can pass"))
         return Group(kind, members)
 
-    def members(self, mapping: Any, path: Path) -> list[Clause | Group]:
+    def members(self, mapping: Any, path: KeyPath) -> list[Clause | Group]:
         if not isinstance(mapping, dict):
             self.problems.append(Problem(path, "should be a mapping of attributes to values, or a list of such"))
             return []
@@ -183,7 +184,7 @@ class _Parser:
                 self.problems.append(Problem(here, str(error)))
         return members
 
-    def attribute(self, name: str, value: Any, path: Path) -> Clause | Group:
+    def attribute(self, name: str, value: Any, path: KeyPath) -> Clause | Group:
         if self.attributes and name not in self.attributes:
             raise ValueError(unknown(f"{self.kind} attribute", name, self.attributes))
         if isinstance(value, list) or value == {}:

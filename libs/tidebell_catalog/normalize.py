@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 import schedule_core
-from schedule_core import Body, DefinitionError, Problem, did_you_mean
+from schedule_core import Body, DefinitionError, Problem
+from schedule_core.errors import KeyPath, refusal
 from tidebell_catalog import filters
-from tidebell_catalog.problems import Path as KeyPath
-from tidebell_catalog.problems import explained, fields_of, noting, refusal, refuse_any
+from tidebell_catalog.problems import explained, fields_of, noting, refuse_any, unknown_key
 from tidebell_catalog.steps import check_steps, check_trigger
 from tidebell_catalog.triggers import Bodies
 from tidebell_catalog.workflows import Workflow
@@ -69,8 +69,7 @@ def zone_of(document: Any) -> str | None:
 def written(document: Mapping[str, Any]) -> Iterator[tuple[Kind, str, Any]]:
     for key, section in document.items():
         if key not in _TOP_LEVEL:
-            hint = did_you_mean(key, _TOP_LEVEL) or f" The keys here are: {', '.join(_TOP_LEVEL)}."
-            raise refusal(f"unknown key {key!r}.{hint}", key)
+            raise refusal(unknown_key(key, _TOP_LEVEL), key)
         if key in KINDS and not isinstance(section, Mapping | None):
             raise refusal("should be a mapping of names to definitions", key)
     return ((kind, name, value) for kind in KINDS for name, value in (document.get(kind) or {}).items())

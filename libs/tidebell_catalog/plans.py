@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from schedule_core import Body, Problem
+from schedule_core.errors import refusal
 from tidebell_catalog.catalog import Catalog, View
 from tidebell_catalog.check import check, warnings
 from tidebell_catalog.normalize import Definitions
-from tidebell_catalog.problems import SINGULAR, refusal, unknown
+from tidebell_catalog.problems import SINGULAR, unknown
 from tidebell_catalog.references import Reference
 from tidebell_contracts.applies import KINDS, Apply, Entry, Kind
 

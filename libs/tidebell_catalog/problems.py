@@ -1,15 +1,13 @@
 """Saying what is wrong with a definition, and where."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from schedule_core import DefinitionError, Problem, did_you_mean
-
-Path = tuple[str | int, ...]
+from schedule_core.errors import KeyPath, problems_under
 
 SINGULAR = {
     "resource_groups": "resource group",
@@ -21,12 +19,13 @@ SINGULAR = {
 }
 
 
-def refusal(message: str, *path: str | int) -> DefinitionError:
-    return DefinitionError([Problem(path, message)])
-
-
 def unknown(what: str, name: str, names: Iterable[str]) -> str:
     return f"there is no {what} {name!r}.{did_you_mean(name, list(names))}"
+
+
+def unknown_key(key: str | int, keys: Collection[str]) -> str:
+    hint = did_you_mean(key, keys) or f" The keys here are: {', '.join(keys)}."
+    return f"unknown key {key!r}.{hint}"
 
 
 class noting:
@@ -39,10 +38,8 @@ class noting:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        if isinstance(error, DefinitionError):
-            self._problems.extend(replace(it, path=(*self._path, *it.path)) for it in error.problems)
-        elif isinstance(error, ValueError):
-            self._problems.append(Problem(self._path, str(error)))
+        if isinstance(error, ValueError):
+            self._problems += problems_under(error, *self._path)
         return isinstance(error, ValueError)
 
 
@@ -56,18 +53,16 @@ def fields_of(model: type[BaseModel]) -> dict[str, FieldInfo]:
     return {field.alias or name: field for name, field in model.model_fields.items()}
 
 
-def explained(error: ValidationError, value: Any, keys_at: Callable[[Path], Iterable[str]]) -> list[Problem]:
+def explained(error: ValidationError, value: Any, keys_at: Callable[[KeyPath], Iterable[str]]) -> list[Problem]:
     """pydantic's errors in the file's own terms. `keys_at` gives the keys that a mapping may have."""
     faults = [(_path_in(value, fault["loc"]), fault) for fault in error.errors()]
     telling = [path for path, fault in faults if not fault["type"].endswith("_type")]
     misspelt = {path[:-1] for path, fault in faults if fault["type"] == "extra_forbidden"}
-    problems: dict[Path, Problem] = {}
+    problems: dict[KeyPath, Problem] = {}
     for path, fault in faults:
         message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
         if fault["type"] == "extra_forbidden":
-            keys = list(keys_at(path[:-1]))
-            hint = did_you_mean(str(path[-1]), keys) or f" The keys here are: {', '.join(keys)}."
-            message = f"unknown key {path[-1]!r}.{hint}"
+            message = unknown_key(path[-1], list(keys_at(path[:-1])))
         elif fault["type"] == "missing":
             if path in misspelt:
                 continue
@@ -82,7 +77,7 @@ def explained(error: ValidationError, value: Any, keys_at: Callable[[Path], Iter
     return list(problems.values())
 
 
-def _path_in(value: Any, location: Path) -> Path:
+def _path_in(value: Any, location: KeyPath) -> KeyPath:
     """A location also names union members and missing keys, which the file does not have."""
     path = []
     for part in location:

@@ -5,14 +5,14 @@ from typing import Any
 
 from schedule_core import Body, timetables_named
 from schedule_core.bodies import listed
-from tidebell_catalog.problems import Path
+from schedule_core.errors import KeyPath
 from tidebell_catalog.templates import is_literal
 from tidebell_catalog.workflows import wait_filter
 from tidebell_contracts import events
 from tidebell_contracts.applies import Kind
 
 Reference = tuple[Kind, str]
-Mention = tuple[Path, Kind, str]
+Mention = tuple[KeyPath, Kind, str]
 
 
 def references(kind: Kind, body: Body | None) -> set[Reference]:
@@ -23,7 +23,7 @@ def references(kind: Kind, body: Body | None) -> set[Reference]:
     return {(named, name) for _, named, name in mentions(kind, body)}
 
 
-def mentions(kind: Kind, body: Body, path: Path = ()) -> Iterator[Mention]:
+def mentions(kind: Kind, body: Body, path: KeyPath = ()) -> Iterator[Mention]:
     """The literal names in a definition outside the calendar, and where they stand."""
     if kind == "resource_groups":
         yield from (((*path, "groups", n), kind, name) for n, name in enumerate(body.get("groups", [])))
@@ -46,14 +46,14 @@ def mentions(kind: Kind, body: Body, path: Path = ()) -> Iterator[Mention]:
             yield from _in_step(step, where)
 
 
-def steps_in(body: Body, path: Path = ()) -> Iterator[tuple[Path, Body]]:
+def steps_in(body: Body, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Body]]:
     for key in ("steps", "finally"):
         for index, step in enumerate(body.get(key, [])):
             yield (*path, key, index), step
             yield from steps_in(step, (*path, key, index))
 
 
-def ranges_in(step: Body, path: Path) -> Iterator[tuple[Path, Any]]:
+def ranges_in(step: Body, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
     """The timetables and single ranges that a step names."""
     for part in ("start_only", "with") if step.get("do") in ("pause", "check_time") else ("start_only",):
         for key in ("only_during", "not_during", "ranges"):
@@ -64,7 +64,7 @@ def ranges_in(step: Body, path: Path) -> Iterator[tuple[Path, Any]]:
                     yield (*path, part, key, index), as_text
 
 
-def _in_step(step: Body, path: Path) -> Iterator[Mention]:
+def _in_step(step: Body, path: KeyPath) -> Iterator[Mention]:
     inputs, where = step.get("with") or {}, (*path, "with")
     match step.get("do"):
         case "wait_for_scheduled_event":
@@ -77,6 +77,6 @@ def _in_step(step: Body, path: Path) -> Iterator[Mention]:
         yield where, "timetables", named.get("timetable", "") if isinstance(named, dict) else named
 
 
-def _literal(mapping: Body, path: Path, key: str, kind: Kind) -> Iterator[Mention]:
+def _literal(mapping: Body, path: KeyPath, key: str, kind: Kind) -> Iterator[Mention]:
     if key in mapping and is_literal(mapping[key]):
         yield (*path, key), kind, str(mapping[key])

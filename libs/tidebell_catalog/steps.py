@@ -7,10 +7,11 @@ from pydantic import ValidationError
 
 import tidebell_activities
 from schedule_core import Problem, parse_instant
+from schedule_core.errors import KeyPath
 from tidebell_activities import Activity
 from tidebell_activities.text import WRITTEN_OUT
 from tidebell_catalog import filters
-from tidebell_catalog.problems import Path, explained, fields_of, noting, refuse_any, unknown
+from tidebell_catalog.problems import explained, fields_of, noting, refuse_any, unknown
 from tidebell_catalog.templates import Template, is_literal
 from tidebell_catalog.triggers import typed
 from tidebell_catalog.workflows import Step, Workflow, pause_end
@@ -30,7 +31,7 @@ def event_fields(kinds: Collection[str]) -> list[str] | None:
     return [*_ENVELOPE, *(name for kind in kinds for name in get_type_hints(events.DATA[kind]))]
 
 
-def misreads(template: Template, path: Path, known: Known) -> Iterator[Problem]:
+def misreads(template: Template, path: KeyPath, known: Known) -> Iterator[Problem]:
     for where, expression in template.expressions:
         for variable, *keys in expression.reads:
             if variable in expression.bound:
@@ -42,10 +43,10 @@ def misreads(template: Template, path: Path, known: Known) -> Iterator[Problem]:
                 yield Problem((*path, *where), unknown(what, keys[0], names))
 
 
-def templates_of(workflow: Workflow) -> Iterator[tuple[Path, Template, bool]]:
+def templates_of(workflow: Workflow) -> Iterator[tuple[KeyPath, Template, bool]]:
     """Every template of a workflow, with its place and whether it has an `item`."""
 
-    def within(block: list[Step], looping: bool) -> Iterator[tuple[Path, Template | None, bool]]:
+    def within(block: list[Step], looping: bool) -> Iterator[tuple[KeyPath, Template | None, bool]]:
         for step in block:
             yield (*step.path, "with"), step.inputs, looping
             yield (*step.path, "if"), step.condition, looping
@@ -130,7 +131,7 @@ def _invalid(activity: Activity, inputs: dict[str, Any]) -> list[Problem]:
     return problems
 
 
-def _wrong_outputs(template: Template, path: Path, workflow: Workflow) -> Iterator[Problem]:
+def _wrong_outputs(template: Template, path: KeyPath, workflow: Workflow) -> Iterator[Problem]:
     for where, expression in template.expressions:
         for read in expression.reads:
             if read[0] != "steps" or len(read) < 2 or not (step := workflow.steps.get(read[1])):

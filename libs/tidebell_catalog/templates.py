@@ -8,9 +8,10 @@ from typing import Any
 import orjson
 
 from schedule_core import Problem
+from schedule_core.errors import KeyPath
 from tidebell_activities import Part, Spliced
 from tidebell_catalog.expressions import STRING, Expression, ExpressionError, Scope, expression
-from tidebell_catalog.problems import Path, noting, refuse_any
+from tidebell_catalog.problems import noting, refuse_any
 
 _TOKENS = re.compile(STRING + r"|[{}]", re.DOTALL)
 _SECRET = re.compile(r"\s*secrets\.(\w+)\s*")
@@ -24,9 +25,7 @@ class Template:
     def __init__(self, value: Any, *, marked: bool = False) -> None:
         self._marked = marked
         self._problems: list[Problem] = []
-        self.expressions: list[tuple[Path, Expression]] = []
-        self.computed: set[Path] = set()
-        """Where the strings with `${{ }}` are."""
+        self.expressions: list[tuple[KeyPath, Expression]] = []
         self.render: Render = self._compile(value, ())
         refuse_any(self._problems)
 
@@ -44,24 +43,17 @@ class Template:
             raise ExpressionError(f"a condition must be true or false, and this gave {as_text(result)[:60]!r}")
         return result
 
-    def _compile(self, value: Any, path: Path) -> Render:
-        before = len(self.computed)
-        render: Render = lambda _: value  # noqa: E731
-        if isinstance(value, dict):
-            fields = [(key, self._compile(inner, (*path, key))) for key, inner in value.items()]
-            if len(self.computed) > before:
-                return partial(_filled, value, [(key, field) for key, field in fields if not is_literal(value[key])])
-        elif isinstance(value, list):
-            elements = [self._compile(inner, (*path, index)) for index, inner in enumerate(value)]
-            if len(self.computed) > before:
-                return partial(_filled, value, [(n, it) for n, it in enumerate(elements) if not is_literal(value[n])])
-        elif not is_literal(value):
-            self.computed.add(path)
+    def _compile(self, value: Any, path: KeyPath) -> Render:
+        if not is_literal(value):
+            if isinstance(value, dict | list):
+                parts = value.items() if isinstance(value, dict) else enumerate(value)
+                computed = [(key, self._compile(part, (*path, key))) for key, part in parts if not is_literal(part)]
+                return partial(_filled, value, computed)
             with noting(self._problems, *path):
-                render = self._text(value, path)
-        return render
+                return self._text(value, path)
+        return lambda _: value
 
-    def _text(self, text: str, path: Path) -> Render:
+    def _text(self, text: str, path: KeyPath) -> Render:
         pieces = _pieces(text)
         self.expressions += [(path, piece) for piece in pieces if isinstance(piece, Expression)]
         if not self._marked and any(isinstance(piece, Part) and piece.kind == "secret" for piece in pieces):

@@ -83,7 +83,9 @@ def typed(value: Any, kind: str | None) -> Any:
                 return value.lower() == "true"
             case _, bool():
                 pass
-            case "integer", str() | int() | float() if int(value) == float(value) and abs(int(value)) < 2**63:
+            case "integer", float() if not value.is_integer():
+                pass
+            case "integer", str() | int() | float() if abs(int(value)) < 2**63:
                 return int(value)
             case "number", str() | int() | float() if math.isfinite(float(value)):
                 return float(value)

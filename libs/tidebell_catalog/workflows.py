@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -17,9 +18,10 @@ from schedule_core import (
     parse_instant,
     time_zone,
 )
+from schedule_core.errors import KeyPath
 from tidebell_activities import Activity
 from tidebell_catalog import filters
-from tidebell_catalog.problems import Path, noting, refuse_any
+from tidebell_catalog.problems import noting, refuse_any
 from tidebell_catalog.templates import Template, is_literal
 from tidebell_contracts import definitions
 
@@ -32,7 +34,7 @@ Shape = tuple[str | None, tuple[str, ...]]
 @dataclass
 class Step:
     id: str
-    path: Path
+    path: KeyPath
     spec: definitions.Step
     activity: Activity | None = None
     """Absent from a `for_each`, and where this process lacks the package that provides it."""
@@ -75,13 +77,13 @@ class Workflow:
             self.exclusive = Template(spec.exclusive)
         refuse_any(self._problems)
 
-    def _block(self, specs: list[definitions.Step], path: Path, loop: Step | None) -> list[Step]:
+    def _block(self, specs: list[definitions.Step], path: KeyPath, loop: Step | None) -> list[Step]:
         block = [self._step(spec, (*path, index), loop) for index, spec in enumerate(specs)]
-        for step, following in zip(block, block[1:], strict=False):  # noqa: RUF007
+        for step, following in pairwise(block):
             step.following = following.id
         return block
 
-    def _step(self, spec: definitions.Step, path: Path, loop: Step | None) -> Step:
+    def _step(self, spec: definitions.Step, path: KeyPath, loop: Step | None) -> Step:
         step = Step(spec.id or self._spare_id(spec.do or "each"), path, spec, on_error=spec.on_error)
         if step.id in self.steps:
             self._problems.append(Problem((*path, "id"), f"the id {step.id!r} is already in use"))

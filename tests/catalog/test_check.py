@@ -97,6 +97,21 @@ def test_a_folder_is_read_as_one(run):
     )
 
 
+@pytest.mark.parametrize(
+    ("step", "local"),
+    [
+        ("{do: pause, with: {until: '09:00'}}", True),
+        ("{do: pause, with: {until: 2027-01-04 09:00}}", True),
+        ("{do: pause, with: {until: 2027-01-04T09:00:00+01:00}}", False),
+        ("{do: pause, with: {until: 2027-01-04 09:00 UTC}}", False),
+        ("{do: check_time, with: {time: now, ranges: [Maintenance Periods]}}", False),
+    ],
+)
+def test_only_a_step_with_a_local_time_needs_a_zone_in_its_file(run, step, local):
+    result = run("check", ".", a=MAIN_JOB, b=f"workflows: {{W: {{steps: [{step}]}}}}")
+    assert (result.exit_code != 0, "gives local times" in result.stderr) == (local, local)
+
+
 def test_a_workflow_that_nothing_can_reach_is_pointed_out(run):
     result = run("check", "job.yaml", job=MAIN_JOB.replace("    time_ranges:", "    enabled: false\n    time_ranges:"))
     assert (result.exit_code, "no active schedule can reach" in result.stdout) == (0, True)

@@ -9,6 +9,11 @@ class BadInput(Failure):
     status = 422
 
 
+class BadCursor(BadInput):
+    def __init__(self, cursor: str | None) -> None:
+        super().__init__(f"{cursor!r} is not a cursor of this list")
+
+
 class NotFound(Failure):
     status = 404
 

@@ -10,7 +10,7 @@ import orjson
 
 from tidebell_catalog.catalog import Applied
 from tidebell_catalog.problems import SINGULAR
-from tidebell_console.errors import BadInput
+from tidebell_console.errors import BadCursor
 from tidebell_console.reading.dead_letters import resendings
 from tidebell_console.reading.paging import Paging
 from tidebell_contracts import api, commands
@@ -53,7 +53,7 @@ def _key(cursor: str) -> Key:
     try:
         return float(at), record_id
     except ValueError:
-        raise BadInput(f"{cursor!r} is not a cursor of this list") from None
+        raise BadCursor(cursor) from None
 
 
 def _in_memory(runtime: Runtime) -> Iterator[Found]:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
-from tidebell_console.errors import BadInput, NotFound
+from tidebell_console.errors import BadCursor, NotFound
 from tidebell_console.reading.paging import Paging, time_of
 from tidebell_contracts import api, envelope, history, topics
 from tidebell_contracts.envelope import CloudEvent
@@ -106,7 +106,7 @@ def letters(log: Log, paging: Paging) -> api.Page[Letter]:
     """The cursor is the id of the last letter of the page before."""
     index = _caught_up(log)
     if paging.cursor and paging.cursor not in index.offsets:
-        raise BadInput(f"{paging.cursor!r} is not a cursor of this list")
+        raise BadCursor(paging.cursor)
     ids = list(index.offsets)[:: -1 if paging.order == "newest" else 1]
     first = ids.index(paging.cursor) + 1 if paging.cursor else 0
     page = ids[first : first + paging.limit]

@@ -10,12 +10,17 @@ from tidebell_contracts import api
 from tidebell_contracts.ids import work_item_id
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Row, Transaction
-from tidebell_work_items.ledger import Ledger
 from tidebell_work_items.tables import ANY_AGE
 
 MAX_WOKEN = 100
 
 _SELECT = "SELECT number, uid, logged_at, command FROM events"
+# The subquery ends the reading of an event's wakes at the last that is shown. SQLite keeps a CROSS JOIN's order.
+_WOKEN = """SELECT e.uid, i.id FROM events e CROSS JOIN wakes w CROSS JOIN work_items i
+            WHERE e.number IN (*) AND w.logged_at = e.logged_at AND w.uid = e.uid AND i.number = w.number
+            AND w.number <= (SELECT max(number) FROM (
+                SELECT number FROM wakes WHERE logged_at = e.logged_at AND uid = e.uid ORDER BY number LIMIT ?) shown)
+            ORDER BY w.number"""
 
 
 def events(
@@ -40,10 +45,8 @@ def event(transaction: Transaction, uid: str) -> api.Event:
 
 def _described(transaction: Transaction, rows: list[Row]) -> list[api.Event]:
     woke: dict[str, list[str]] = defaultdict(list)
-    sql = "SELECT number FROM wakes WHERE logged_at = ? AND uid = ? ORDER BY number LIMIT ?"
-    for _, uid, logged_at, _ in rows:
-        if numbers := [number for (number,) in transaction.run(sql, logged_at, uid, MAX_WOKEN)]:
-            woke[uid] = Ledger(transaction).ids_of(numbers)
+    for uid, item_id in transaction.run(_WOKEN, [row[0] for row in rows], MAX_WOKEN):
+        woke[uid].append(item_id)
     return [
         api.Event(
             uid=uid,

@@ -4,7 +4,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from tidebell_console.errors import BadInput
+from tidebell_console.errors import BadCursor
 from tidebell_contracts import api, topics
 from tidebell_contracts.commands import HandleEvent, read_command
 from tidebell_contracts.envelope import Unreadable
@@ -47,5 +47,5 @@ def matches(log: Log, limit: int, cursor: str | None, since: float, until: float
 def _positions(cursor: str | None) -> dict[int, int]:
     pairs = [pair.partition(":")[::2] for pair in cursor.split(",")] if cursor else []
     if not all(part.isascii() and part.isdecimal() and len(part) < 18 for pair in pairs for part in pair):
-        raise BadInput(f"{cursor!r} is not a cursor of this list")
+        raise BadCursor(cursor)
     return {int(partition): int(offset) for partition, offset in pairs}

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, Literal, TypeVar
 
 from tidebell_catalog.catalog import View
-from tidebell_console.errors import BadInput
+from tidebell_console.errors import BadCursor
 from tidebell_contracts import api
 from tidebell_contracts.applies import Kind
 from tidebell_contracts.times import rfc3339
@@ -75,7 +75,7 @@ def _stretches(transaction: Transaction, table: str, period: Period, paging: Pag
     low, high = (transaction.one(f"SELECT {end}(number) FROM {table}") or 0 for end in ("min", "max"))
     if (cursor := paging.cursor) is not None:
         if not cursor.isascii() or not cursor.isdecimal() or len(cursor) > 18:
-            raise BadInput(f"{cursor!r} is not a cursor of this list")
+            raise BadCursor(cursor)
         low, high = (low, min(high, int(cursor) - 1)) if newest else (max(low, int(cursor) + 1), high)
     if period.bounded:
         # Finding a long period's ends reads much of an index, and its page is usually near at hand.

@@ -77,6 +77,12 @@ def test_a_damaged_backup_is_refused_and_leaves_the_folder_empty(data, tmp_path,
     assert tidebell(tmp_path / "new", "restore", good).exit_code == 0
 
 
+def test_the_empty_file_that_a_failed_restore_leaves_is_no_log_to_rebuild_from(tmp_path):
+    (tmp_path / "tidebell.db").touch()
+    refused = tidebell(tmp_path, "rebuild")
+    assert (refused.exit_code, "there is no log" in refused.stderr) == (2, True)
+
+
 def test_a_newer_versions_data_is_refused_and_left_as_it_is(data, tmp_path):
     with closing(sqlite3.connect(data / "tidebell.db")) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")

@@ -225,8 +225,9 @@ def test_a_topic_that_was_made_again_stops_the_services_until_a_rebuild(cluster,
             eventually(lambda: name not in admin.list_topics())
         system.runtime.log.prepare()
         eventually(lambda: "Stop every service" in (system.runtime.log.trouble() or ""))
-    with pytest.raises(TidebellError, match="made again"), wiring.open_runtime(environment):
-        pass
+    for _ in range(2):  # A refused start does not adopt the new topic.
+        with pytest.raises(TidebellError, match="made again"), wiring.open_runtime(environment):
+            pass
     installation.rebuild(environment)
     with running_system(environment) as system:
         system.emit("Go")

@@ -7,7 +7,7 @@ from tidebell.rebuilding.history import newest_sequence
 from tidebell_contracts import topics
 from tidebell_runtime import tables
 from tidebell_runtime.log import Log
-from tidebell_runtime.store import Store
+from tidebell_runtime.store import Store, Transaction
 
 if TYPE_CHECKING:
     from tidebell_runtime.kafka import KafkaLog
@@ -31,19 +31,20 @@ def refuse_tables_behind(store: Store, log: Log) -> None:
 def refuse_other_topics(store: Store, log: "KafkaLog") -> None:
     from tidebell_runtime.kafka.admin import made_again
 
-    if changed := _changed_topics(store, ids := log.topic_ids()):
-        raise TidebellError(made_again(changed[0]))
-    adopt_topics(store, ids)
-
-
-def _changed_topics(store: Store, ids: dict[str, str]) -> list[str]:
-    with store.reading() as transaction:
-        return [topic for topic, known in transaction.run("SELECT topic, id FROM topic_ids") if ids[topic] != known]
+    ids = log.topic_ids()
+    with store.writing() as transaction:
+        if changed := _replace_ids(transaction, ids):
+            raise TidebellError(made_again(changed[0]))  # This rolls back, so the old ids stay.
 
 
 def adopt_topics(store: Store, ids: dict[str, str]) -> None:
-    events_are_new = topics.EVENTS in _changed_topics(store, ids)
     with store.writing() as transaction:
-        transaction.insert(tables.topic_ids, sorted(ids.items()), replace=True)
-        if events_are_new:
+        if topics.EVENTS in _replace_ids(transaction, ids):
             transaction.run("UPDATE turns SET positions = '{}' WHERE service = 'matcher'")
+
+
+def _replace_ids(transaction: Transaction, ids: dict[str, str]) -> list[str]:
+    """Gives the topics that had another id."""
+    changed = [topic for topic, known in transaction.run("SELECT topic, id FROM topic_ids") if ids[topic] != known]
+    transaction.insert(tables.topic_ids, sorted(ids.items()), replace=True)
+    return changed

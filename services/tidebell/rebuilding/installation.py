@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def rebuild(environment: wiring.Environment, progress: Progress = unseen) -> dict[str, int]:
     cluster, folder = wiring.is_cluster(environment), DataFolder(environment)
-    if not cluster and not folder.database.exists():
+    if not cluster and not folder.has_data():
         raise BadInput(f"there is no log in {folder.path}; TIDEBELL_DATA names another folder")
     try:
         with (

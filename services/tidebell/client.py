@@ -35,15 +35,15 @@ class Client:
         folder = DataFolder(os.environ)
         url, token = url or os.environ.get("TIDEBELL_URL"), token or os.environ.get("TIDEBELL_TOKEN")
         # The folder's token is only ever sent to the folder's own address.
-        if url is None or (token is None and url.rstrip("/") == folder.read("address")):
+        if not url or (not token and url.rstrip("/") == folder.read("address")):
             url, token = folder.read("address"), token or folder.read("token")
         if url is None:
             raise NotRunning(
                 f"Tidebell is not running on {folder.path}. Start it with `tidebell up`, or set TIDEBELL_URL"
             )
-        if token is None or not token.isascii() or not token.isprintable():
+        if not token or not token.isascii() or not token.isprintable():
             raise TidebellError(f"set TIDEBELL_TOKEN to the token of {url}")
-        if not url.startswith(("http://", "https://")):
+        if not _is_address(url):
             raise BadInput(f"{url!r} is not an address such as http://127.0.0.1:8460")
         self.url = url
         secure = url.startswith("https://")
@@ -162,6 +162,12 @@ class Client:
         if response.status_code >= 500:
             message = f"{message.rstrip('.')}. See `tidebell status`, and the services' logs"
         raise TidebellError(message)
+
+
+def _is_address(url: str) -> bool:
+    with suppress(httpx.InvalidURL):
+        return url.startswith(("http://", "https://")) and bool(httpx.URL(url).host)
+    return False
 
 
 def path_part(text: str) -> str:

@@ -24,12 +24,7 @@ class Listener:
         self._health = ThreadingHTTPServer(self.socket.getsockname()[:2], _handler(self), bind_and_activate=False)
         self._health.socket.close()
         self._health.socket = self.socket
-        self._polling = threading.Thread(target=self._health.serve_forever, args=(0.02,), name="health", daemon=True)
-        self._polling.start()
-
-    def close(self) -> None:
-        self._health.shutdown()
-        self.socket.close()
+        threading.Thread(target=self._health.serve_forever, args=(0.02,), name="health", daemon=True).start()
 
     def waiting(self, cause: str) -> None:
         self.trouble = lambda: cause

@@ -9,10 +9,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from tests.console.support import ESTATE, web
 from tests.support.processes import PROGRAM, eventually
 from tests.support.system import TOKEN
+from tidebell import cli
+from tidebell.data_folder import DataFolder
+from tidebell_console.reading import events
 
 
 def test_a_token_is_created_listed_and_revoked(embedded):
@@ -58,6 +62,41 @@ def test_an_unknown_schedule_is_bad_input_and_a_date_includes_its_day(embedded):
         "24 occurrences"
         in embedded.cli("backfill", "Hourly", "--from", "2027-01-01", "--to", "1 Jan 2027", "--dry-run").stdout
     )
+
+
+def test_an_empty_address_or_token_counts_as_unset(embedded):
+    folder = DataFolder(embedded.environment)
+    folder.write("address", embedded.url)
+    folder.write("token", TOKEN)
+    for url in ("", embedded.url):
+        reaching = {"TIDEBELL_DATA": str(folder.path), "TIDEBELL_URL": url, "TIDEBELL_TOKEN": ""}
+        assert CliRunner(env=reaching).invoke(cli.main, ["status"]).stdout.startswith("Apply 0, embedded.")
+
+
+def test_a_malformed_address_or_an_impossible_time_is_bad_input(embedded):
+    wrong = CliRunner(env={"TIDEBELL_URL": "http://127.0.0.1:x", "TIDEBELL_TOKEN": TOKEN}).invoke(cli.main, ["status"])
+    assert (wrong.exit_code, "is not an address" in wrong.stderr) == (2, True)
+    wrong = embedded.cli("items", "--since", "0001-01-01")
+    assert (wrong.exit_code, "--since" in wrong.stderr) == (2, True)
+
+
+def test_promoting_revision_0_does_not_promote_the_newest(embedded):
+    embedded.apply("workflows: {W: {status: draft, triggers: [{event: {type: Go}}], steps: [{do: end}]}}")
+    wrong = embedded.cli("promote", "W", 0)
+    assert (wrong.exit_code, "has no revision 0" in wrong.stderr) == (2, True)
+
+
+def test_each_event_lists_the_first_work_items_that_it_woke(system, monkeypatch):
+    monkeypatch.setattr(events, "MAX_WOKEN", 2)
+    wait = "{do: wait_for_event, with: {type: Reply, all: {n: '${{ event.n }}'}}}"
+    system.apply(f"workflows: {{W: {{triggers: [{{event: {{type: Go}}}}], steps: [{wait}]}}}}")
+    for n in (1, 2, 1, 1):
+        system.emit("Go", {"n": n})
+    for n in (1, 2, 3):
+        system.emit("Reply", {"n": n})
+    ids = [item["id"] for item in system.items()]
+    replies = system.client.pages("events", type="Reply", order="oldest")
+    assert [it["woke"] for it in replies] == [[ids[0], ids[2]], [ids[1]], []]
 
 
 def test_why_answers_about_the_past_of_a_deleted_schedule(embedded):

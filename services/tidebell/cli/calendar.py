@@ -1,8 +1,8 @@
 """Commands that ask the calendar, with no server."""
 
+import os
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,9 @@ import click
 
 from tidebell.cli import options
 from tidebell.cli.output import json_lines, say, table
+from tidebell.data_folder import DataFolder
 from tidebell.errors import BadInput, TidebellError
+from tidebell_contracts.times import rfc3339
 
 if TYPE_CHECKING:
     from schedule_core import Schedule
@@ -30,7 +32,7 @@ def next_events(path: Path, name: str, after: str | None, count: int, as_json: b
     if as_json:
         return json_lines(
             {
-                "time": _utc(event.time),
+                "time": rfc3339(event.time.timestamp()),
                 "local_time": event.time.astimezone(schedule.zone).isoformat(),
                 "event_type": event.event_type,
                 "time_range_name": event.time_range_name,
@@ -45,7 +47,12 @@ def next_events(path: Path, name: str, after: str | None, count: int, as_json: b
     say()
     columns = 4 if any(event.time_range_name for event in events) else 3
     rows = (
-        (f"{e.time.astimezone(schedule.zone):%a %Y-%m-%d %H:%M:%S %Z}", _utc(e.time), e.event_type, e.time_range_name)
+        (
+            f"{e.time.astimezone(schedule.zone):%a %Y-%m-%d %H:%M:%S %Z}",
+            rfc3339(e.time.timestamp()),
+            e.event_type,
+            e.time_range_name,
+        )
         for e in events
     )
     return table(
@@ -84,19 +91,10 @@ def _from_files(path: Path, name: str, when: str) -> dict[str, Any]:
     fires, reason = schedule.why(when)
     if fires and not schedule.body.get("enabled", True):
         fires, reason = False, f"the schedule is disabled, by `enabled: false`; otherwise {reason}"
-    return {
-        "schedule": name,
-        "time": _utc(datetime.fromtimestamp(at, UTC)),
-        "fires": fires,
-        "reasons": [reason],
-    }
+    return {"schedule": name, "time": rfc3339(at), "fires": fires, "reasons": [reason]}
 
 
 def _may_be_running() -> bool:
-    import os
-
-    from tidebell.data_folder import DataFolder
-
     return bool(os.environ.get("TIDEBELL_URL") or DataFolder(os.environ).read("address"))
 
 
@@ -125,10 +123,6 @@ def _instant(text: str, schedule: "Schedule") -> float:
         return parse_instant(text, schedule.zone)
     except ValueError as error:
         raise BadInput(str(error)) from None
-
-
-def _utc(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
 COMMANDS = (next_events, why)

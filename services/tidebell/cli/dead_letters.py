@@ -8,11 +8,9 @@ import click
 from tidebell.cli import options
 from tidebell.cli.output import brief, json_lines, local, say, table
 
-limit = click.option("--limit", type=click.IntRange(0), default=50, help="How many of the newest; 0 for all.")
-
 
 @click.group("dead-letters", invoke_without_command=True)
-@limit
+@options.limit
 @options.as_json
 @click.pass_context
 def dead_letters(context: click.Context, limit: int, as_json: bool) -> None:
@@ -22,7 +20,7 @@ def dead_letters(context: click.Context, limit: int, as_json: bool) -> None:
 
 
 @dead_letters.command("list")
-@limit
+@options.limit
 @options.as_json
 def list_letters(limit: int, as_json: bool) -> None:
     """List them, with the reason for each."""

@@ -82,7 +82,8 @@ def rollback(number: int, as_json: bool, **asked: Any) -> None:
 @options.as_json
 def promote(number: int | None, revision: int | None, as_json: bool, **asked: Any) -> None:
     """Put a workflow's revision in production; the newest by default."""
-    _report(options.connect().post("workflows/promote", asked | {"revision": number or revision}), as_json)
+    asked["revision"] = revision if number is None else number
+    _report(options.connect().post("workflows/promote", asked), as_json)
 
 
 @click.command()

@@ -19,6 +19,7 @@ PATH = click.Path(exists=True, path_type=Path)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 reason = click.option("--reason", default="", help="Why, for the record.")
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+limit = click.option("--limit", type=click.IntRange(0), default=50, help="How many of the newest; 0 for all.")
 time_range = click.option("--range", "range_name", metavar="NAME", help="One time range.")
 
 
@@ -42,10 +43,11 @@ def moment(_: click.Context, __: click.Parameter, text: str | None) -> str | Non
         pass
     try:
         as_utc, elsewhere = (parse_instant(text, time_zone(zone)) for zone in ("UTC", "Asia/Tokyo"))
-    except ValueError as error:
+        time = datetime.fromtimestamp(as_utc, UTC)
+        # Only a time with an offset of its own is the same instant in both zones.
+        return (time if as_utc == elsewhere else time.replace(tzinfo=None).astimezone()).isoformat()
+    except (ValueError, OverflowError) as error:
         raise click.BadParameter(str(error)) from None
-    time = datetime.fromtimestamp(as_utc, UTC)
-    return (time if as_utc == elsewhere else time.replace(tzinfo=None).astimezone()).isoformat()
 
 
 def listing(command: F) -> F:
@@ -57,7 +59,7 @@ def recent(command: F) -> F:
         as_json,
         click.option("--until", callback=moment, metavar="TIME", help="No later than this."),
         click.option("--since", callback=moment, metavar="TIME", help="No earlier than this time, or this long ago."),
-        click.option("--limit", type=click.IntRange(0), default=50, help="How many of the newest; 0 for all."),
+        limit,
     ):
         command = option(command)
     return command

@@ -1,6 +1,7 @@
 """Commands that run the services, and that say how they are doing."""
 
 import os
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -45,8 +46,6 @@ def serve(service: str, host: str, port: int | None) -> None:
 @options.as_json
 def status(limit: int, as_json: bool) -> None:
     """Show the services, schedules, workflows, open windows and holds."""
-    from itertools import islice
-
     client = options.connect()
     system = client.get("status")
     size = {"limit": min(limit, 2000)} if limit else {}

@@ -50,7 +50,7 @@ apt-get update -qq >&2
 DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $missing >&2
 for package in $missing; do
     case $package in
-    postgresql | prometheus-alertmanager) service=$package ;;
+    postgresql | prometheus | prometheus-alertmanager) service=$package ;;
     openssh-server) service=ssh ;;
     *) continue ;;
     esac

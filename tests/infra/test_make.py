@@ -33,6 +33,18 @@ def test_make_stack_serves_until_make_alone_is_signalled(how):
     assert psutil.wait_procs(started, timeout=10)[1] == []
 
 
+def test_no_server_that_is_installed_for_the_tests_starts_at_boot(tmp_path):
+    """On a pretended machine that has none of them, with `/usr` moved."""
+    (tmp_path / "sbin").mkdir()
+    for name, does in {"id": "echo 0", "apt-get": ":", "chmod": ":", "rm": ":", "systemctl": 'echo "$3"'}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{does}\n")
+        (tmp_path / name).chmod(0o755)
+    script = (ROOT / "infra/packages.sh").read_text().replace("/usr/", f"{tmp_path}/")
+    command = ["/bin/sh", "-c", script, "packages.sh", "test"]
+    done = subprocess.run(command, cwd=tmp_path, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert sorted(done.stderr.split()) == ["postgresql", "prometheus", "prometheus-alertmanager", "ssh"]
+
+
 def test_the_constraints_are_plain_pins():
     for line in (ROOT / "constraints.txt").read_text().splitlines():
         assert "==" in line and "/" not in line

@@ -1,27 +1,26 @@
 """What is asked of the schedule service and of the work-item service. Each class is one message's `data`."""
 
-from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, ClassVar
 
+from msgspec import field
 from pydantic import Field, TypeAdapter
 
 from tidebell_contracts import topics
 from tidebell_contracts.envelope import CloudEvent, Label, Unreadable, decode, read
+from tidebell_contracts.structs import Struct
 
 Instant = Annotated[float, Field(ge=-2e9, le=2e11, description="Unix seconds.")]
 Seconds = Annotated[float, Field(gt=0, le=4e9)]
 Remark = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 
 
-@dataclass(kw_only=True)
-class Command:
+class Command(Struct):
     TYPE: ClassVar[str]
     TOPIC: ClassVar[str]
 
 
-@dataclass(kw_only=True)
-class Request(Command):
+class Request(Command, kw_only=True):
     """A command whose outcome is recorded under the message's id, and which is carried out once."""
 
     actor: Remark = ""
@@ -33,14 +32,12 @@ class Refused(Exception):
     """A request is not carried out. The text is its answer."""
 
 
-@dataclass(kw_only=True)
-class ScheduleCommand(Request):
+class ScheduleCommand(Request, kw_only=True):
     TOPIC = topics.SCHEDULE_COMMANDS
     schedule: Label
 
 
-@dataclass(kw_only=True)
-class RunNow(ScheduleCommand):
+class RunNow(ScheduleCommand, kw_only=True):
     """Raises an event now, leaving the timetable as it is."""
 
     TYPE = "Schedule.RunNow"
@@ -49,16 +46,14 @@ class RunNow(ScheduleCommand):
     workflow: Label | None = None
 
 
-@dataclass(kw_only=True)
-class Switch(ScheduleCommand):
+class Switch(ScheduleCommand, kw_only=True):
     """Enables or disables a schedule."""
 
     TYPE = "Schedule.Switch"
     enabled: bool
 
 
-@dataclass(kw_only=True)
-class Backfill(ScheduleCommand):
+class Backfill(ScheduleCommand, kw_only=True):
     """Raises the past occurrences from `first` to `last` that were never raised."""
 
     TYPE = "Schedule.Backfill"
@@ -67,8 +62,7 @@ class Backfill(ScheduleCommand):
     range: Label | None = None
 
 
-@dataclass(kw_only=True)
-class SkipWindow(ScheduleCommand):
+class SkipWindow(ScheduleCommand, kw_only=True):
     """Drops the coming window that starts at `start`, or else the next one."""
 
     TYPE = "Schedule.SkipWindow"
@@ -76,8 +70,7 @@ class SkipWindow(ScheduleCommand):
     start: Instant | None = None
 
 
-@dataclass(kw_only=True)
-class MoveEnd(ScheduleCommand):
+class MoveEnd(ScheduleCommand, kw_only=True):
     """Extends an open window by `seconds` or to `until`; with neither, closes it now."""
 
     TYPE = "Schedule.MoveEnd"
@@ -87,8 +80,7 @@ class MoveEnd(ScheduleCommand):
     until: Instant | None = None
 
 
-@dataclass(kw_only=True)
-class Await(Command):
+class Await(Command, kw_only=True):
     """From the work-item service: the first work item began to wait on a schedule, or the last one stopped."""
 
     TYPE = "Schedule.Await"
@@ -100,8 +92,7 @@ class Await(Command):
     """Of the work-item history at that time, which tells a repeat from news."""
 
 
-@dataclass
-class Start:
+class Start(Struct):
     workflow: Label
     revision: int
     trigger: str | None = None
@@ -109,7 +100,6 @@ class Start:
     error: str | None = None
 
 
-@dataclass(kw_only=True)
 class HandleEvent(Command):
     """From the matcher, for every event: start these work items, and deliver it to the waits that it ends."""
 
@@ -123,8 +113,7 @@ class HandleEvent(Command):
     starts: list[Start]
 
 
-@dataclass(kw_only=True)
-class LookAgain(Command):
+class LookAgain(Command, kw_only=True):
     """From the schedule service: an awaited schedule was enabled, and its last occurrence may have passed meanwhile."""
 
     TYPE = "WorkItem.LookAgain"
@@ -132,22 +121,19 @@ class LookAgain(Command):
     schedule: Label
 
 
-@dataclass(kw_only=True)
-class WorkItemCommand(Request):
+class WorkItemCommand(Request, kw_only=True):
     TOPIC = topics.WORK_ITEM_COMMANDS
     work_item: Label
 
 
-@dataclass(kw_only=True)
-class Cancel(WorkItemCommand):
+class Cancel(WorkItemCommand, kw_only=True):
     """Stops a work item. Its `finally` steps still run, unless they are running already and `force` is set."""
 
     TYPE = "WorkItem.Cancel"
     force: bool = False
 
 
-@dataclass(kw_only=True)
-class Retry(WorkItemCommand):
+class Retry(WorkItemCommand, kw_only=True):
     """Resumes a failed, cancelled or skipped work item where it stopped, or at `step`."""
 
     TYPE = "WorkItem.Retry"

@@ -8,6 +8,7 @@ import orjson
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
+from tidebell_contracts.structs import to_json
 from tidebell_contracts.times import instant_of
 
 T = TypeVar("T")
@@ -53,7 +54,7 @@ _CLOUD_EVENT = TypeAdapter(CloudEvent)
 
 
 def encode(kind: str, message_id: str, source: str, subject: str, time: str, data: Any, **extensions: Any) -> bytes:
-    return orjson.dumps(wrap(kind, message_id, source, subject, time, data) | extensions)
+    return to_json(wrap(kind, message_id, source, subject, time, data) | extensions)
 
 
 def wrap(kind: str, message_id: str, source: str, subject: str, time: str, data: Any) -> dict[str, Any]:

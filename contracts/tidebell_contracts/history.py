@@ -1,9 +1,13 @@
 """What the two history topics share, and the dead letters."""
 
-from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-Fact = TypeVar("Fact")
+from msgspec import field
+
+from tidebell_contracts.structs import Fact
+
+F = TypeVar("F")
 
 SCHEDULE = "Schedule.History"
 WORK_ITEM = "WorkItem.History"
@@ -12,7 +16,7 @@ DEAD_LETTER_RESENT = "Tidebell.DeadLetterResent"
 
 
 @dataclass
-class History(Generic[Fact]):
+class History(Generic[F]):
     """What happened to the message's subject at one instant.
 
     `sequence` counts a topic's records from 1 with no gaps, so a reader drops any that it has seen.
@@ -22,13 +26,12 @@ class History(Generic[Fact]):
 
     sequence: int
     at: float
-    facts: list[Fact]
+    facts: list[F]
     positions: dict[int, int] | None = None
     catalog: int | None = None
 
 
-@dataclass
-class Answered:
+class Answered(Fact):
     """The outcome of a person's command."""
 
     command_id: str
@@ -38,7 +41,6 @@ class Answered:
     accepted: bool
     message: str
     result: dict[str, Any] = field(default_factory=dict)
-    fact: Literal["answered"] = "answered"
 
 
 @dataclass

@@ -1,19 +1,19 @@
 """The facts on `tidebell.schedule.history`. The subject is the schedule's name; instants are Unix seconds."""
 
-from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
+from msgspec import field
 from pydantic import Field
 
 from tidebell_contracts.history import Answered
+from tidebell_contracts.structs import Fact, Struct
 
 Change = Literal[
     "defined", "edited", "deleted", "activated", "deactivated", "enabled", "disabled", "awaited", "released", "dropped"
 ]
 
 
-@dataclass
-class Status:
+class Status(Struct):
     catalog: int = 0
     """The apply whose definitions the cursors follow."""
     active: bool = False
@@ -28,27 +28,22 @@ class Status:
     """Windows that a person skipped or closed, with the ends that the calendar gives them."""
 
 
-@dataclass
-class StatusChanged:
+class StatusChanged(Fact):
     changes: list[Change]
     at: float
     status: Status
-    fact: Literal["status_changed"] = "status_changed"
 
 
-@dataclass
-class CursorMoved:
+class CursorMoved(Fact):
     """A range is dealt with up to `after`, and has its next occurrence at `due`, if any."""
 
     timetable: str
     range: str
     after: float
     due: float | None
-    fact: Literal["cursor_moved"] = "cursor_moved"
 
 
-@dataclass
-class EndOwed:
+class EndOwed(Fact):
     """A window is open. Its end is `promised` if its start was raised, and `held` while the schedule is disabled."""
 
     timetable: str
@@ -60,29 +55,23 @@ class EndOwed:
     manual: bool = False
     held: bool = False
     workflow: str | None = None
-    fact: Literal["end_owed"] = "end_owed"
 
 
-@dataclass
-class EndSettled:
+class EndSettled(Fact):
     timetable: str
     range: str
     window_id: str
-    fact: Literal["end_settled"] = "end_settled"
 
 
-@dataclass
-class Raised:
+class Raised(Fact):
     range: str
     time: float
     event_type: str
     event_id: str
     manual: bool
-    fact: Literal["raised"] = "raised"
 
 
-@dataclass
-class NotRaised:
+class NotRaised(Fact):
     """`count` is absent for a blocked stretch, which is not counted."""
 
     range: str
@@ -91,7 +80,6 @@ class NotRaised:
     last: float
     count: int | None
     reason: str
-    fact: Literal["not_raised"] = "not_raised"
 
 
 ScheduleFact = Annotated[

@@ -3,19 +3,19 @@
 A branch is one line of steps: `""` for the workflow's own, `"finally"`, or an element of a `for_each`, as `"patch[3]"`.
 """
 
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
+from msgspec import field
 from pydantic import Field
 
 from tidebell_contracts.history import Answered
+from tidebell_contracts.structs import Fact, Struct
 
 State = Literal["queued", "running", "waiting", "completed", "failed", "cancelled", "skipped"]
 Outcome = Literal["completed", "failed", "cancelled", "timed_out"]
 
 
-@dataclass
-class Window:
+class Window(Struct):
     id: str
     schedule: str
     range: str
@@ -24,8 +24,7 @@ class Window:
     """False where the schedule raises starts alone."""
 
 
-@dataclass
-class Cause:
+class Cause(Struct):
     """The event that started a work item, and its place in the log."""
 
     uid: str
@@ -36,8 +35,7 @@ class Cause:
     chain: str = ""
 
 
-@dataclass
-class Created:
+class Created(Fact):
     number: int
     workflow: str
     revision: int
@@ -50,63 +48,49 @@ class Created:
     window: Window | None
     error: str | None = None
     """Why its custom attributes could not be evaluated."""
-    fact: Literal["created"] = "created"
 
 
-@dataclass
-class Queued:
+class Queued(Fact):
     """It begins when no lower `ticket` holds any of its `claims`, and is skipped if that is after `late_at`."""
 
     ticket: int
     claims: list[str]
     late_at: float | None
-    fact: Literal["queued"] = "queued"
 
 
-@dataclass
-class Began:
+class Began(Fact):
     deadline: float | None
-    fact: Literal["began"] = "began"
 
 
-@dataclass
-class StepReached:
+class StepReached(Fact):
     branch: str
     step: str
-    fact: Literal["step_reached"] = "step_reached"
 
 
-@dataclass
-class StepQueued:
+class StepQueued(Fact):
     """The step is ready, and every slot for running steps is taken."""
 
     branch: str
-    fact: Literal["step_queued"] = "step_queued"
 
 
-@dataclass
-class AttemptBegan:
+class AttemptBegan(Fact):
     """`runner` is absent for activities that the service performs within its transaction."""
 
     branch: str
     inputs: dict[str, Any]
     runner: str | None = None
-    fact: Literal["attempt_began"] = "attempt_began"
 
 
-@dataclass
-class AttemptFailed:
+class AttemptFailed(Fact):
     """Another attempt follows at `retry_at`."""
 
     branch: str
     error: str
     retry_at: float
     interrupted: bool = False
-    fact: Literal["attempt_failed"] = "attempt_failed"
 
 
-@dataclass
-class WaitBegan:
+class WaitBegan(Fact):
     """Ended by an event under `key` that passes `filter` and counts from `since`, or by the clock at `until`."""
 
     branch: str
@@ -120,108 +104,82 @@ class WaitBegan:
     deadline: float | None = None
     held_until: float | None = None
     """The deadline has passed, but the log has events from before it that are yet to be matched."""
-    fact: Literal["wait_began"] = "wait_began"
 
 
-@dataclass
-class Woken:
+class Woken(Fact):
     """The work item consumed an event; `window` is the one that the event opened."""
 
     branch: str
     uid: str
     logged_at: float
     window: Window | None
-    fact: Literal["woken"] = "woken"
 
 
-@dataclass
-class StepEnded:
+class StepEnded(Fact):
     branch: str
     state: Literal["completed", "failed", "skipped"]
     outputs: dict[str, Any]
     error: str | None = None
-    fact: Literal["step_ended"] = "step_ended"
 
 
-@dataclass
-class LoopBegan:
+class LoopBegan(Fact):
     branch: str
     elements: list[Any]
-    fact: Literal["loop_began"] = "loop_began"
 
 
-@dataclass
-class ElementBegan:
+class ElementBegan(Fact):
     branch: str
     index: int
-    fact: Literal["element_began"] = "element_began"
 
 
-@dataclass
-class BranchEnded:
+class BranchEnded(Fact):
     branch: str
     error: str | None
-    fact: Literal["branch_ended"] = "branch_ended"
 
 
-@dataclass
-class HoldsPlaced:
+class HoldsPlaced(Fact):
     """`holder` is the work item's id unless the step named another."""
 
     holder: str
     computers: list[str]
     window: Window | None
-    fact: Literal["holds_placed"] = "holds_placed"
 
 
-@dataclass
-class HoldsReleased:
+class HoldsReleased(Fact):
     """With no `computers`, all that `holder` has."""
 
     holder: str
     computers: list[str] | None
-    fact: Literal["holds_released"] = "holds_released"
 
 
-@dataclass
-class Published:
+class Published(Fact):
     type: str
     id: str
-    fact: Literal["published"] = "published"
 
 
-@dataclass
-class Stopping:
+class Stopping(Fact):
     """No further step of the workflow begins. Once none is running, the `finally` steps do."""
 
     outcome: Outcome
     error: str | None
     step: str | None = None
-    fact: Literal["stopping"] = "stopping"
 
 
-@dataclass
-class FinallyBegan:
-    fact: Literal["finally_began"] = "finally_began"
+class FinallyBegan(Fact):
+    pass
 
 
-@dataclass
-class FinallyStopped:
+class FinallyStopped(Fact):
     error: str | None
-    fact: Literal["finally_stopped"] = "finally_stopped"
 
 
-@dataclass
-class Ended:
+class Ended(Fact):
     state: State
     reason: str | None
-    fact: Literal["ended"] = "ended"
 
 
-@dataclass
-class Retried:
+class Retried(Fact):
     step: str | None
-    fact: Literal["retried"] = "retried"
 
 
 WorkItemFact = Annotated[

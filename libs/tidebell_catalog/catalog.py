@@ -11,6 +11,7 @@ import orjson
 from pydantic import TypeAdapter
 
 from schedule_core import Body, Schedule, Timetables, parse_duration
+from tidebell_catalog.problems import unknown
 from tidebell_catalog.references import Reference, references
 from tidebell_catalog.workflows import Shape, Workflow
 from tidebell_contracts import applies, envelope
@@ -105,6 +106,7 @@ class View:
         self._planned = {(entry.kind, entry.name): entry for entry in planned}
         self._in_use: dict[str, bool] = {}
         self.schedule = lru_cache(maxsize=1024)(self._schedule)
+        self.members = lru_cache(maxsize=4096)(self._members)
         self.grace = lru_cache(maxsize=1024)(self._grace)
 
     def entry(self, kind: Kind, name: str) -> Entry | None:
@@ -155,6 +157,24 @@ class View:
     def _grace(self, schedule: str) -> float:
         """How many seconds late an occurrence, or the start of a work item, may be."""
         return _seconds((self.body("schedules", schedule) or {}).get("grace", "1m"))
+
+    def _members(self, name: str) -> Body:
+        """A resource group's computers and labels, with those of the groups in it."""
+        computers: dict[str, None] = {}
+        labels: Body = {}
+        for group in self._groups(name, set()):
+            computers |= dict.fromkeys(group.get("computers", ()))
+            labels = group.get("labels", {}) | labels
+        return {"computers": list(computers), "labels": labels}
+
+    def _groups(self, name: str, seen: set[str]) -> Iterator[Body]:
+        if (group := self.body("resource_groups", name)) is None:
+            raise ValueError(unknown("resource group", name, self.names("resource_groups")))
+        seen.add(name)
+        yield group
+        for inner in group.get("groups", []):
+            if inner not in seen:
+                yield from self._groups(inner, seen)
 
     def named_by(self, kind: Kind, name: str, *, in_force: bool = False) -> set[Reference]:
         """With `in_force`, drafts and pending edits don't count. Retired workflows never do."""

@@ -2,11 +2,11 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, get_type_hints
 
 import re2
+from msgspec import Struct
 
 from schedule_core import Problem, did_you_mean
 from schedule_core.errors import KeyPath
@@ -23,12 +23,11 @@ _NAMES = ("schedule_name", "time_range_name", "timetable_name", "workflow", "ste
 _ATTRIBUTES = {kind: tuple(get_type_hints(shape)) for kind, shape in events.DATA.items()}
 
 
-@dataclass(slots=True)
-class Clause:
+class Clause(Struct, gc=False):
     attribute: str
     operator: str
     operand: Any
-    path: KeyPath = field(default=(), compare=False)
+    path: KeyPath = ()
 
     def passes(self, data: Mapping[str, Any]) -> bool:
         value, operand = look_up(data, self.attribute), self.operand
@@ -70,8 +69,7 @@ class Clause:
         return {self.attribute: {self.operator: self.operand}}
 
 
-@dataclass(slots=True)
-class Group:
+class Group(Struct, gc=False):
     kind: str
     members: list["Clause | Group"]
 

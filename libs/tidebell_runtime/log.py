@@ -1,11 +1,11 @@
 """The log as the services see it. A SQLite table and Apache Kafka both stand behind this."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-import orjson
+from msgspec import Struct
 
+from tidebell_contracts.structs import to_json
 from tidebell_runtime.store import Transaction
 
 Positions = Mapping[int, int]
@@ -14,8 +14,7 @@ Positions = Mapping[int, int]
 RECORD_OVERHEAD = 400
 
 
-@dataclass(slots=True)
-class Message:
+class Message(Struct, gc=False):
     topic: str
     key: str
     body: bytes | dict[str, Any]
@@ -25,11 +24,10 @@ class Message:
 
     @property
     def value(self) -> bytes:
-        return self.body if isinstance(self.body, bytes) else orjson.dumps(self.body)
+        return self.body if isinstance(self.body, bytes) else to_json(self.body)
 
 
-@dataclass(slots=True)
-class Record:
+class Record(Struct, gc=False):
     """A message as the log holds it. Other people write to the log too, so `value` may be any bytes."""
 
     topic: str
@@ -39,7 +37,7 @@ class Record:
     key: str | None
     value: bytes
     headers: Sequence[tuple[str, bytes]] = ()
-    content: Any = field(default=None, compare=False)
+    content: Any = None
     """Its message's, if the log still has that in memory."""
     overhead: int = RECORD_OVERHEAD
     """About how many bytes it takes besides its value, so that empty ones count too."""

@@ -101,13 +101,17 @@ class Service:
     def work(self, turn: Turn, duties: Sequence[Duty], limit: int) -> bool:
         """True if more is ready."""
         self.begin(turn)
-        more = [duty(turn, limit) for duty in duties]
+        more = False
+        for duty in duties:
+            more |= duty(turn, limit)
         self.finish(turn)
-        return any(more)
+        return more
 
     def take(self, turn: Turn, limit: int) -> list[Record]:
         """The next records of the service's topic. The turn's positions move past them."""
         records = self._inbox.take(turn.transaction, turn.positions, limit)
+        if not records and self._reading_backlog_until is None:
+            return records
         for record in records:
             turn.positions[record.partition] = record.offset + 1
         # At start a feed may not have fetched anything yet, and timers must not overtake what waits in it.

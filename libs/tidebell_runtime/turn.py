@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import orjson
+from msgspec import Raw
 
 from tidebell_contracts.envelope import encode, wrap
 from tidebell_contracts.history import Answered
+from tidebell_contracts.structs import to_json
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime import tables
 from tidebell_runtime.clock import Clock
@@ -57,7 +59,7 @@ class Turn:
 
     def record(self, subject: str, facts: Sequence[Any]) -> list[Recorded]:
         """Adds the facts to the history. Gives the records that they fill."""
-        if len(text := orjson.dumps(facts)) > RECORD_BYTES and (half := len(facts) // 2):
+        if len(text := to_json(facts)) > RECORD_BYTES and (half := len(facts) // 2):
             return self.record(subject, facts[:half]) + self.record(subject, facts[half:])
         self.sequence += 1
         self._records.append(record := (subject, self.sequence, text))
@@ -79,7 +81,7 @@ class Turn:
         form = orjson.dumps(wrap(kind, "history-%d", source, "", rfc3339(self.now), data) | {"subject": text})
         messages = [Message(topic, to, form % (n, orjson.dumps(to), n, facts)) for to, n, facts in self._records[:-1]]
         subject, n, facts = self._records[-1]
-        data |= {"sequence": n, "facts": orjson.Fragment(facts), "catalog": self.catalog}
+        data |= {"sequence": n, "facts": Raw(facts), "catalog": self.catalog}
         data["positions"] = {str(partition): offset for partition, offset in self.positions.items()}
         return [
             *messages,
@@ -104,4 +106,4 @@ def matcher_positions(log: Log, transaction: Transaction) -> Positions:
 
 
 def answer_row(service: str, at: float, subject: str, answer: Answered) -> Row:
-    return answer.command_id, service, at, subject, orjson.dumps(answer).decode()
+    return answer.command_id, service, at, subject, to_json(answer).decode()

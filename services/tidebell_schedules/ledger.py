@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-import orjson
+from msgspec.json import Decoder
 
 from tidebell_contracts.schedule_facts import (
     CursorMoved,
@@ -14,6 +14,7 @@ from tidebell_contracts.schedule_facts import (
     Status,
     StatusChanged,
 )
+from tidebell_contracts.structs import to_json
 from tidebell_runtime.store import Row, Transaction
 from tidebell_runtime.turn import Turn
 from tidebell_schedules import tables
@@ -22,6 +23,9 @@ from tidebell_schedules.state import ScheduleState
 FACTS_A_RECORD = 1000
 
 Timer = CursorMoved | EndOwed
+
+_STATUS, _RAISED = Decoder(Status), Decoder(Raised)
+_TIMER: Decoder[Timer] = Decoder(Timer)
 
 
 class Ledger:
@@ -42,10 +46,10 @@ class Ledger:
         history: list[Row] = []
         for name, sequence, facts in records:
             for place, fact in enumerate(facts):
-                text = orjson.dumps(fact).decode()
+                kind, text = fact.__struct_config__.tag, to_json(fact).decode()
                 match fact:
                     case Raised():
-                        history.append((name, fact.fact, fact.time, sequence, place, text))
+                        history.append((name, kind, fact.time, sequence, place, text))
                     case CursorMoved():
                         key = (name, fact.timetable, fact.range, "")
                         timers[key] = None if fact.due is None else (*key, 1, fact.due, text)
@@ -55,11 +59,11 @@ class Ledger:
                     case EndSettled():
                         timers[name, fact.timetable, fact.range, fact.window_id] = None
                     case NotRaised():
-                        history.append((name, fact.fact, fact.last, sequence, place, text))
+                        history.append((name, kind, fact.last, sequence, place, text))
                     case StatusChanged():
-                        statuses[name] = (name, orjson.dumps(fact.status).decode())
+                        statuses[name] = (name, to_json(fact.status).decode())
                         if set(fact.changes) - {"awaited", "released", "dropped"}:
-                            history.append((name, fact.fact, fact.at, sequence, place, text))
+                            history.append((name, kind, fact.at, sequence, place, text))
         self._transaction.insert(tables.schedules, list(statuses.values()), replace=True)
         self._transaction.insert(tables.timers, [row for row in timers.values() if row], replace=True)
         self._transaction.delete(tables.timers, [key for key, row in timers.items() if row is None])
@@ -69,15 +73,15 @@ class Ledger:
         """Unless `whole`, with no cursors or ends."""
         found = {name: ScheduleState(name) for name in names}
         for name, status in self._transaction.run("SELECT name, status FROM schedules WHERE name IN (*)", names):
-            found[name].status = Status(**orjson.loads(status))
+            found[name].status = _STATUS.decode(status)
         if whole:
-            sql = "SELECT schedule, is_cursor, fact FROM timers WHERE schedule IN (*)"
+            sql = "SELECT schedule, fact FROM timers WHERE schedule IN (*)"
             for name, timer in _timers(self._transaction.run(sql, names)):
                 found[name].apply(timer)
         return found
 
     def due(self, until: float, limit: int) -> list[tuple[str, Timer]]:
-        sql = "SELECT schedule, is_cursor, fact FROM timers WHERE due <= ? ORDER BY due, is_cursor, time_range LIMIT ?"
+        sql = "SELECT schedule, fact FROM timers WHERE due <= ? ORDER BY due, is_cursor, time_range LIMIT ?"
         return _timers(self._transaction.run(sql, until, limit))
 
     def next_due(self) -> float | None:
@@ -86,8 +90,8 @@ class Ledger:
 
     def raised_between(self, name: str, first: float, last: float) -> list[Raised]:
         sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'raised' AND time BETWEEN ? AND ?"
-        return [Raised(**orjson.loads(fact)) for (fact,) in self._transaction.run(sql, name, first, last)]
+        return [_RAISED.decode(fact) for (fact,) in self._transaction.run(sql, name, first, last)]
 
 
 def _timers(rows: list[Row]) -> list[tuple[str, Timer]]:
-    return [(name, (CursorMoved if is_cursor else EndOwed)(**orjson.loads(fact))) for name, is_cursor, fact in rows]
+    return [(name, _TIMER.decode(fact)) for name, fact in rows]

@@ -1,6 +1,6 @@
 """Decides when a schedule is raising events, and moves its cursors when that, or its definition, changes."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from schedule_core import Lane, Schedule
 from tidebell_contracts.commands import Await

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from schedule_core import END, START, Lane, Occurrence, Schedule
 from tidebell_catalog.catalog import Catalog, View
 from tidebell_contracts import events
@@ -17,7 +19,7 @@ AT_ONCE = 1000
 """Of one range's occurrences, so that a long `grace` can't make one transaction huge."""
 
 
-class Announcement(NamedTuple):
+class Announcement(Struct, gc=False):
     """An event to publish. They sort into the order of publishing: by time, ends first, then by range."""
 
     time: float

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import replace
 from itertools import islice
 from typing import Any
+
+from msgspec.structs import replace
 
 from schedule_core import START, Lane, Occurrence, Schedule
 from tidebell_catalog.problems import unknown

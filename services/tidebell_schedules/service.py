@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from operator import itemgetter
+from operator import attrgetter
 
 import structlog
 
@@ -90,7 +90,8 @@ class ScheduleService(Service):
         if turn.catalog < self.catalog.version:
             return False
         positions, staged = dict(turn.positions), len(turn.messages)
-        records = self.take(turn, limit := min(limit, Service.BATCH))
+        if not (records := self.take(turn, limit := min(limit, Service.BATCH))):
+            return False
         found = self.commands(turn, records)
         if turn.catalog < self.catalog.version:
             # A command has revealed an apply, which comes first.
@@ -165,7 +166,7 @@ class ScheduleService(Service):
                 news, news_id = commands.LookAgain(schedule=raising.state.name), derive("enabled", str(turn.sequence))
                 turn.messages.append(command_message(news, news_id, self.SOURCE, news.schedule, turn.now))
         if announcements:
-            announcements.sort(key=itemgetter(0, 1, 2, 3, 4))
+            announcements.sort(key=attrgetter("time", "rank", "range", "schedule", "id"))
             turn.messages += map(_message, announcements)
         if announcements and self.TELLS:
             turn.transaction.after_commit.append(partial(_tell, announcements))

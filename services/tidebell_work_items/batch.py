@@ -79,8 +79,8 @@ class Batch:
         waiting = [(run, branch, wait, wait.key or "") for run in runs for branch, wait in waking.waiting(run)]
         for _, _, wait, key in waiting:
             since[key] = min(waking.looks_back_to(wait), since.get(key, math.inf))
-        past, woken = self._events.past(since), {}
-        for run, branch, wait, key in (each for each in waiting if each[3] in past):
+        past, woken = self._events.past(since) if since else {}, {}
+        for run, branch, wait, key in [each for each in waiting if each[3] in past] if past else ():
             unspent = [uid for uid in past[key] if not waking.is_spent(run, wait, uid)]
             if any(waking.offer(run, branch, wait, arrival) for arrival in self._events.arrivals(key, unspent)):
                 woken[run.item.number] = run
@@ -103,7 +103,7 @@ class Batch:
                 self._admit(claims)
                 claims = set()
             if not self._unfiled:
-                self._skip_overlaps([run for number, run in self.runs.items() if number not in judged], judged)
+                self._skip_overlaps(judged)
 
     def commit(self) -> bool:
         """True if any hold changed."""
@@ -141,14 +141,15 @@ class Batch:
         """Gives the claims whose queues changed, or were asked to look again."""
         stored = [self._stored[run.item.number] for run in runs]
         touched = self._filing.file(stored, self._note_awaited)
-        queued = [q for run in runs if (q := run.item.queued) and not run.item.began and not run.item.ended]
-        return {key for key in touched if key.startswith(keys.CLAIM)} | {
-            keys.claim(c) for q in queued for c in q.claims
-        }
+        claims = {key for key in touched if key.startswith(keys.CLAIM)}
+        for run in runs:
+            if (item := run.item).queued and not item.began and not item.ended:
+                claims.update(map(keys.claim, item.queued.claims))
+        return claims
 
     def _note_awaited(self, touched: set[str]) -> None:
-        new = (key for key in touched if key.startswith(keys.AWAITS) and key not in self._awaited_before)
-        self._awaited_before |= {k: n is not None for k, n in self._filing.first_under(new).items()}
+        if new := [key for key in touched if key.startswith(keys.AWAITS) and key not in self._awaited_before]:
+            self._awaited_before |= {k: n is not None for k, n in self._filing.first_under(new).items()}
 
     def _admit(self, claims: set[str]) -> None:
         first = self._filing.first_under(claims)
@@ -162,10 +163,9 @@ class Batch:
                 admission.begin(run)
                 self.advance([run])
 
-    def _skip_overlaps(self, runs: list[Run], judged: set[int]) -> None:
-        for run in runs:
-            is_new = self._stored[run.item.number].progress is None
-            if is_new and run.item.queued and (claim := admission.overlap_claim(run)):
+    def _skip_overlaps(self, judged: set[int]) -> None:
+        for run in [run for number, run in self.runs.items() if run.item.queued and number not in judged]:
+            if self._stored[run.item.number].progress is None and (claim := admission.overlap_claim(run)):
                 judged.add(run.item.number)
                 ahead = self._filing.ahead_of(keys.claim(claim), run.item.ticket, OVERLAP_LOOKS_AT)
                 admission.skip_if_overlapping(run, (other.item for other in self.load(ahead)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-import orjson
 from pydantic import TypeAdapter
 
 from schedule_core import END
@@ -10,6 +9,7 @@ from tidebell_catalog.catalog import Catalog
 from tidebell_contracts import events
 from tidebell_contracts.commands import HandleEvent
 from tidebell_contracts.ids import event_uid
+from tidebell_contracts.structs import to_json
 from tidebell_contracts.times import instant_of
 from tidebell_runtime.store import Row, Transaction
 from tidebell_work_items import tables
@@ -112,9 +112,9 @@ def _has_open_window(newest_first: Iterable[HandleEvent], catalog: Catalog) -> b
 
 
 def _row(number: int, arrival: Arrival, age: int) -> Row:
-    uid, command, _ = arrival
+    uid, command = arrival.uid, arrival.command
     event, logged_at = command.event, command.logged_at
     data = event["data"] if event["type"] in events.DATA else {}
     time = instant_of(text) if (text := event.get("time")) else logged_at
     where = data.get("schedule_name"), data.get("time_range_name")
-    return number, uid, logged_at, time, event["type"], *where, orjson.dumps(command).decode(), age
+    return number, uid, logged_at, time, event["type"], *where, to_json(command).decode(), age

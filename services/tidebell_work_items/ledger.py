@@ -2,10 +2,10 @@
 
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 
-from pydantic import TypeAdapter
+from msgspec import Struct
+from msgspec.json import Decoder
 
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.work_item_facts import WorkItemFact
@@ -16,7 +16,7 @@ from tidebell_work_items.core import keys
 from tidebell_work_items.core.folds import fold
 from tidebell_work_items.core.state import WorkItem
 
-FACTS = TypeAdapter(list[WorkItemFact])
+FACTS = Decoder(list[WorkItemFact])
 
 # Counted in JSON, with so much more for each work item's own objects. Python takes about twice as much.
 CACHED_BYTES = 36 * 1024 * 1024
@@ -30,8 +30,7 @@ Dated = tuple[float, Sequence[WorkItemFact]]
 """The facts of one record, with their instant."""
 
 
-@dataclass(slots=True)
-class Stored:
+class Stored(Struct, gc=False):
     """A work item, and what the tables hold of it."""
 
     item: WorkItem
@@ -107,7 +106,7 @@ class Ledger:
         return due
 
     def history_of(self, number: int) -> list[Dated]:
-        return [(at, FACTS.validate_json(text)) for _, _, at, text in self._records([number], 0)]
+        return [(at, FACTS.decode(text)) for _, _, at, text in self._records([number], 0)]
 
     def commit(self, turn: Turn, used: Sequence[tuple[Stored, list[WorkItemFact]]]) -> bool:
         """Each work item of the turn, with its new facts if it has any. True if any hold changed."""
@@ -156,15 +155,12 @@ class Ledger:
                 holds.setdefault(fact.holder, {}).update(dict.fromkeys(fact.computers or []))
         changes = [(holder, computer, row) for holder, rows in holds.items() for computer, row in rows.items()]
         released: list[Row] = [(holder, computer) for holder, computer, row in changes if row is None]
-        self._write_effects(cleared, released, [row for _, _, row in changes if row], list(wakes))
-        return bool(holds)
-
-    def _write_effects(self, cleared: list[str], released: list[Row], placed: list[Row], wakes: list[Row]) -> None:
         if cleared:
             self._transaction.run("DELETE FROM holds WHERE holder IN (*)", cleared)
         self._transaction.delete(tables.holds, released)
-        self._transaction.insert(tables.holds, placed, replace=True)
-        self._transaction.insert(tables.wakes, wakes, replace=True)
+        self._transaction.insert(tables.holds, [row for _, _, row in changes if row], replace=True)
+        self._transaction.insert(tables.wakes, list(wakes), replace=True)
+        return bool(holds)
 
     def _records(self, numbers: list[int], after: int) -> list[Row]:
         sql = """SELECT w.id, h.number, h.at, h.facts FROM work_items w JOIN work_item_history h ON h.number = w.number
@@ -176,7 +172,7 @@ class Ledger:
             return
         cached = self.cache.stored
         for item_id, number, at, text in self._records(numbers, after):
-            for fact in FACTS.validate_json(text):
+            for fact in FACTS.decode(text):
                 if isinstance(fact, facts.Created):
                     self.add(WorkItem(item_id, fact, at))
                 else:

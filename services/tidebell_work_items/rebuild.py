@@ -26,7 +26,7 @@ class Folding:
         answers = []
         folded: list[Folded] = []
         for item_id, sequence, at, text in records:
-            facts = ledger.FACTS.validate_json(text)
+            facts = ledger.FACTS.decode(text)
             if isinstance(first := facts[0], Answered):
                 answers.append((item_id, at, first))
                 continue

@@ -3,9 +3,10 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
+
+from msgspec import Struct, field
 
 from tidebell_activities import Context, Outcome, Secrets, perform
 from tidebell_work_items.core.run import Attempt
@@ -16,8 +17,7 @@ from tidebell_work_items.threads import Threads
 PATIENCE_SECONDS = 15
 
 
-@dataclass(slots=True, eq=False)
-class Job:
+class Job(Struct, eq=False, gc=False):
     attempt: Attempt
     context: Context
     began: bool = False
@@ -34,6 +34,7 @@ class Runner:
         self.lease = Lease()
         self.jobs: dict[tuple[int, int], Job] = {}
         """By work item and token, from the commit of their start until the commit of their result."""
+        self.by_workflow: Counter[str] = Counter()
         self.finished: list[Job] = []
         self._environment = environment
         self._secrets = Secrets(environment)
@@ -49,6 +50,7 @@ class Runner:
                 it, Context(it.key, it.ordinal, it.work_item, it.step, secrets, environment, fence)
             )
             jobs.append(job)
+        self.by_workflow += by_workflow(jobs)
         return jobs
 
     def launch(self, jobs: list[Job]) -> None:
@@ -57,6 +59,7 @@ class Runner:
     def release(self, jobs: list[Job]) -> None:
         """The first finished jobs, once their results are committed."""
         del self.finished[: len(jobs)]
+        self.by_workflow -= by_workflow(jobs)
         for job in jobs:
             del self.jobs[job.attempt.number, job.attempt.token]
 

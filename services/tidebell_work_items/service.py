@@ -14,7 +14,7 @@ from tidebell_work_items import telling, trimming
 from tidebell_work_items.batch import Batch, Books
 from tidebell_work_items.core import admission, attempts, interpreter, keys, waits
 from tidebell_work_items.core.branches import Branch, Phase
-from tidebell_work_items.core.run import Run, Slots, Surroundings
+from tidebell_work_items.core.run import Attempt, Run, Slots, Surroundings
 from tidebell_work_items.filing import Filing
 from tidebell_work_items.kept_events import KeptEvents
 from tidebell_work_items.leases import SharedLease
@@ -93,7 +93,7 @@ class WorkItemService(Service):
             turn.now,
             self.catalog.latest,
             name,
-            Slots(limit, by_workflow(runner.jobs.values())),
+            Slots(limit, runner.by_workflow),
             kept.moved_ends,
             partial(kept.owes_an_end, self.catalog),
             partial(self.matched_until, turn),
@@ -116,9 +116,15 @@ class WorkItemService(Service):
             turn.due = min(turn.due, max(wake_at, turn.now + 0.05 * (turn.horizon < turn.now)))
 
     def _act(self, turn: Turn, batch: Batch) -> None:
-        runner, runs = self.runner, [run for run in batch.runs.values() if run.facts]
-        earlier = list(runner.jobs.values())
-        jobs = runner.accept([attempt for run in runs for attempt in run.attempts])
+        begun = [attempt for run in batch.runs.values() for attempt in run.attempts]
+        if begun or self.runner.jobs:
+            self._direct_the_runner(turn, batch, begun)
+        if self.TELLS:
+            telling.tell([run for run in batch.runs.values() if run.facts])
+
+    def _direct_the_runner(self, turn: Turn, batch: Batch, begun: list[Attempt]) -> None:
+        runner = self.runner
+        earlier, jobs = list(runner.jobs.values()), runner.accept(begun)
         turn.due = min([turn.due, *[job.attempt.deadline for job in jobs]])
         # A work item may have been stopped in the very turn that began its step.
         for job in earlier + [job for job in jobs if (it := batch.runs[job.attempt.number].item).stopping or it.ended]:
@@ -135,8 +141,6 @@ class WorkItemService(Service):
             self.log.when_published(self.NAME, partial(runner.launch, once_only))
         if runner.finished:
             self.wanted = True
-        if self.TELLS:
-            telling.tell(runs)
 
     def _take_results(self, turn: Turn, limit: int) -> bool:
         batch, jobs = self._batch, self.runner.finished[:limit]
@@ -195,7 +199,8 @@ class WorkItemService(Service):
         if time.monotonic() - self._results_at < QUICK_STEP_SECONDS:
             # Slots are about to come free, and a command left in the log costs less than a step queued in the tables.
             limit = min(limit, max(LEAST_COMMANDS, self._batch.around.slots.spare))
-        records = self.take(turn, limit)
+        if not (records := self.take(turn, limit)):
+            return False
         found = self.commands(turn, records)
         self._batch.around.view = self.catalog.latest
         if handled := [command for _, command in found if isinstance(command, commands.HandleEvent)]:

@@ -65,12 +65,6 @@ class Draft7(GenerateJsonSchema):
     def tagged_union_schema(self, schema: Any) -> Schema:
         return {"oneOf": super().tagged_union_schema(schema)["oneOf"]}
 
-    def dataclass_schema(self, schema: Any) -> Schema:
-        made = super().dataclass_schema(schema)
-        if "fact" in made["properties"]:  # It has a default in Python, and is what tells one fact from another.
-            made["required"] = [*made.get("required", []), "fact"]
-        return made
-
 
 def message_schema(name: str) -> Schema:
     kind, envelope = MESSAGES[name], TypeAdapter(CloudEvent).json_schema(schema_generator=Draft7)

@@ -8,10 +8,11 @@ from itertools import count, islice
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
+from schedule_core import START
 from tidebell_contracts import events
 from tidebell_contracts.commands import HandleEvent
 from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, ScheduleFact
-from tidebell_contracts.work_item_facts import WorkItemFact
+from tidebell_contracts.work_item_facts import HoldsPlaced, HoldsReleased, WorkItemFact
 from tidebell_runtime.store import Row, Transaction
 from tidebell_runtime.turn import Turn
 from tidebell_schedules import ledger as schedules
@@ -42,8 +43,8 @@ class _Alarms(Generic[T]):
 
     def due(self, until: float, limit: int) -> list[T]:
         """They come again for as long as they stand."""
-        if (first := self.first()) is None or first > until:
-            return []
+        if self._rung:
+            self.first()
         heap, rung = self._heap, self._rung
         while heap and heap[0][0] <= until and len(rung) < limit:
             if self._stands(alarm := heappop(heap)) and alarm not in rung[-1:]:
@@ -52,9 +53,9 @@ class _Alarms(Generic[T]):
 
     def first(self) -> float | None:
         heap = self._heap
-        for alarm in filter(self._stands, self._rung):
-            heappush(heap, alarm)
-        self._rung.clear()
+        while self._rung:
+            if self._stands(alarm := self._rung.pop()):
+                heappush(heap, alarm)
         while heap and not self._stands(heap[0]):
             heappop(heap)
         return heap[0][0] if heap else None
@@ -88,7 +89,7 @@ class MemorySchedules(schedules.Ledger):
     def _stands(self, alarm: tuple[Any, ...]) -> bool:
         _, is_cursor, range_name, name, _, timer = alarm
         if is_cursor:
-            return self._states[name].cursors.get((timer.timetable, range_name)) is timer  # type: ignore[call-overload]
+            return self._states[name].cursors.get((timer.timetable, range_name)) is timer
         return self._states[name].owed.get(timer.window_id) is timer
 
 
@@ -136,15 +137,21 @@ class MemoryLedger(Ledger):
         return self._histories[number]
 
     def commit(self, turn: Turn, used: Sequence[tuple[Stored, list[WorkItemFact]]]) -> bool:
-        records = []
         for stored, facts in used:
             if not facts:
                 continue
             item = stored.item
-            records.append((item, turn.now, facts))
+            turn.sequence += 1
             number = self._numbers[item.id] = item.number
             (history := self._histories[number]).append((turn.now, facts))
             self._watch(item, history)
+            for fact in facts:
+                if type(fact) is HoldsPlaced:
+                    self.holds[fact.holder].update(fact.computers)
+                elif type(fact) is HoldsReleased and fact.holder in self.holds:
+                    held = self.holds.pop(fact.holder)
+                    if fact.computers is not None and (left := held.difference(fact.computers)):
+                        self.holds[fact.holder] = left
             if item.ended and self._forgetful:
                 self._rows[number] = _row(item)
                 del self.cache.stored[number], self._histories[number]
@@ -152,16 +159,7 @@ class MemoryLedger(Ledger):
             stored.progress = progress_of(item)
             if (wake_at := stored.progress[-1]) is not None:
                 self._alarms.set((wake_at, number))
-        turn.sequence += len(records)
-        return self.write_effects(records)
-
-    def _write_effects(self, cleared: list[str], released: list[Row], placed: list[Row], wakes: list[Row]) -> None:
-        for holder in cleared:
-            self.holds.pop(holder, None)
-        for holder, computer in released:
-            self.holds[holder].discard(computer)
-        for row in placed:
-            self.holds[row[0]].add(row[1])
+        return False
 
     def _stands(self, alarm: tuple[float, int]) -> bool:
         stored = self.cache.stored.get(alarm[1])
@@ -216,11 +214,21 @@ class MemoryFiling(Filing):
 
 
 class MemoryEvents(kept_events.KeptEvents):
+    """With one partition, a wait has no use for an event from before its work item's, so few are kept."""
+
     def __init__(self, watch: Callable[[list[Arrival]], None]) -> None:
         super().__init__(NO_DATABASE)
         self._watch = watch
         self._moved_ends = {}  # Nobody moves a window in a simulation.
         self._by_key: dict[str, list[Arrival]] = defaultdict(list)
+        self._outside: set[str] = set()
+        """Only these can come twice."""
+        self._open: dict[str, HandleEvent] = {}
+        self._room = 0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._commands) >= self._room
 
     def trim(self, before: float) -> None:
         kept = {
@@ -231,9 +239,10 @@ class MemoryEvents(kept_events.KeptEvents):
         self._by_key = defaultdict(list, kept)
         gone = bisect_left(list(self._commands.values()), before, key=attrgetter("logged_at"))
         self._commands = dict(islice(self._commands.items(), gone, None))
+        self._room = 4 * len(self._commands) + 100
 
     def known(self, uids: list[str]) -> list[str]:
-        return list(filter(self._commands.__contains__, uids))
+        return list(self._outside.intersection(uids))
 
     def past(self, since_by_key: Mapping[str, float]) -> dict[str, list[str]]:
         filed = ((key, self._by_key[key], since) for key, since in since_by_key.items() if key in self._by_key)
@@ -242,12 +251,16 @@ class MemoryEvents(kept_events.KeptEvents):
     def _write(self, arrivals: list[Arrival]) -> None:
         self._watch(arrivals)
         for arrival in arrivals:
-            self._commands[arrival.uid] = arrival.command
+            command = self._commands[arrival.uid] = arrival.command
             for key in arrival.keys:
                 self._by_key[key].append(arrival)
+            if command.event["type"] != events.SCHEDULED:
+                self._outside.add(arrival.uid)
+            elif (data := command.event["data"])["event_type"] == START:
+                self._open[data["window_id"]] = command
+            else:
+                self._open.pop(data.get("window_id"), None)
 
     def _newest(self, schedule: str, range_name: str | None) -> Iterable[HandleEvent]:
-        ours = (it for it in reversed(self._commands.values()) if it.event["type"] == events.SCHEDULED)
-        its = (it for it in ours if it.event["data"]["schedule_name"] == schedule)
-        wanted = (it for it in its if range_name in (None, it.event["data"].get("time_range_name")))
-        return islice(wanted, kept_events.OPEN_WINDOWS_LOOKED_FOR)
+        its = (it for it in reversed(self._open.values()) if it.event["data"]["schedule_name"] == schedule)
+        return (it for it in its if range_name in (None, it.event["data"]["time_range_name"]))

@@ -20,8 +20,6 @@ from tidebell_work_items.runner import Job, Runner
 from tidebell_work_items.service import WorkItemService
 from tidebell_work_items.settings import Settings
 
-SWEEP_SECONDS = 30 * 86400
-
 
 class VirtualRunner(Runner):
     """Its jobs run nothing, and finish when the virtual clock reaches their end."""
@@ -58,6 +56,9 @@ class _Unstored(Service):
         super().__init__(*arguments, **options)
         self.positions: dict[int, int] = {0: 0}
         self._reached = 0, 0
+
+    def want(self) -> None:
+        self.wanted = True
 
     def take_turn(self) -> None:
         turn = Turn(Transaction(None), self.NAME, self.clock(), *self._reached, self.positions)
@@ -97,9 +98,7 @@ class WorkItems(_Unstored, WorkItemService):
         return [*self.deciding(), self._trim]
 
     def _trim(self, turn: Turn, limit: int) -> bool:
-        if turn.now - self._trimmed_at > SWEEP_SECONDS:
-            self._trimmed_at = turn.now
-            items = (stored.item for stored in self._ledger.cache.stored.values())
-            oldest = next((item.created.cause.logged_at for item in items if not item.ended), turn.now)
-            self._kept.trim(min(oldest, turn.now - self._settings.keep_events_seconds))
+        if self._kept.is_full:
+            live = (stored.item for stored in self._ledger.cache.stored.values() if not stored.item.ended)
+            self._kept.trim(next((item.created.cause.logged_at for item in live), turn.horizon))
         return False

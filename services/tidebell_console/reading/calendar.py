@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice, pairwise
 
 import orjson
+from msgspec.json import decode
 
 from schedule_core import Lane, Occurrence, Schedule
 from schedule_core.coverage import TimeRange
@@ -94,7 +95,7 @@ class _History:
         self._raised: dict[float, set[str]] = {}
         sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'not_raised' AND time >= ? ORDER BY time"
         rows = transaction.run(f"{sql} LIMIT ?", name, since, MAX_STRETCHES)
-        self._passed_over = [fact for (text,) in rows if (fact := NotRaised(**orjson.loads(text))).cause != "blocked"]
+        self._passed_over = [fact for (text,) in rows if (fact := decode(text, type=NotRaised)).cause != "blocked"]
 
     def raised(self, range_name: str, times: list[float]) -> set[float]:
         if unread := [time for time in times if time not in self._raised]:
@@ -171,7 +172,7 @@ class _Row:
             if self._lane.range
             else []
         )
-        return {(window := EndOwed(**orjson.loads(text))).window_id: window for (text,) in rows}
+        return {(window := decode(text, type=EndOwed)).window_id: window for (text,) in rows}
 
 
 def _entry(

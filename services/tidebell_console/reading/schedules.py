@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-import orjson
+from msgspec.json import decode
 
 from schedule_core import Schedule
 from tidebell_catalog.catalog import View
@@ -82,7 +82,7 @@ def open_windows(transaction: Transaction, paging: Paging) -> api.Page[api.OpenW
 
 
 def _window(name: str, text: str) -> api.OpenWindow:
-    it = EndOwed(**orjson.loads(text))
+    it = decode(text, type=EndOwed)
     start, end = rfc3339(it.start), rfc3339(it.end)
     return api.OpenWindow(
         id=it.window_id, schedule=name, range=it.range, start=start, end=end, manual=it.manual, held=it.held

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-import orjson
+from msgspec.json import decode
 
 from schedule_core import Schedule, parse_instant
 from tidebell_catalog.catalog import View
@@ -11,7 +11,7 @@ from tidebell_console.reading import events, schedules, work_items
 from tidebell_contracts import api
 from tidebell_contracts.events import SCHEDULES
 from tidebell_contracts.ids import event_uid
-from tidebell_contracts.schedule_facts import NotRaised, Raised, Status
+from tidebell_contracts.schedule_facts import NotRaised, Raised, Status, StatusChanged
 from tidebell_contracts.times import rfc3339
 from tidebell_runtime.store import Transaction
 from tidebell_schedules import ledger
@@ -29,7 +29,7 @@ def why(transaction: Transaction, view: View, name: str, time: str, now: float) 
     reasons = [_outcome(transaction, fact) for fact in raised[:MAX_REASONS]]
     sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'status_changed' AND time < ?"
     latest = transaction.one(f"{sql} ORDER BY time DESC, sequence DESC LIMIT 1", name, at)
-    status = Status(**orjson.loads(latest)["status"]) if latest else Status()
+    status = decode(latest, type=StatusChanged).status if latest else Status()
     then: Schedule | None = view.catalog.at(status.catalog).schedule(name)
     verdict = (then or latest_defined).why(time)
     passed_over = list(_passed_over(transaction, name, at, then)) if then and verdict.fires else []
@@ -57,7 +57,7 @@ def _last_defined(view: View, name: str) -> Schedule:
 
 def _passed_over(transaction: Transaction, name: str, at: float, schedule: Schedule) -> Iterator[str]:
     sql = "SELECT fact FROM schedule_history WHERE schedule = ? AND kind = 'not_raised' AND time >= ? ORDER BY time"
-    stretches = (NotRaised(**orjson.loads(text)) for (text,) in transaction.run(f"{sql} LIMIT 10000", name, at))
+    stretches = (decode(text, type=NotRaised) for (text,) in transaction.run(f"{sql} LIMIT 10000", name, at))
     ranges = {lane.range for lane in schedule.lanes() if schedule.count(lane, at - 1, at)}
     for fact in stretches:
         if fact.first <= at and fact.cause != "blocked" and fact.range in ranges:

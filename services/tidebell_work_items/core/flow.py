@@ -1,19 +1,17 @@
 """The activities that need nothing but the work item and the catalog. Their effects commit with the turn."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from schedule_core import parse_instant
 from tidebell_activities import flow as given
-from tidebell_catalog.catalog import View
-from tidebell_catalog.problems import unknown
 from tidebell_catalog.templates import as_text
 from tidebell_catalog.workflows import Step
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.envelope import MAX_EVENT_BYTES
 from tidebell_work_items.core import waits
 from tidebell_work_items.core.branches import Branch
-from tidebell_work_items.core.run import Publication, Run, StepError, recordable
+from tidebell_work_items.core.run import Publication, Run, recordable
 
 MAX_LINE = 10_000
 ENVELOPE_BYTES = 2048
@@ -39,24 +37,9 @@ def _check_time(run: Run, branch: Branch, step: Step, inputs: given.TimeCheck) -
 
 
 def _find_computers(run: Run, branch: Branch, step: Step, inputs: given.Lookup) -> Outputs:
-    computers: dict[str, None] = {}
-    labels: dict[str, Any] = {}
-    for group in _groups(run.around.view, inputs.resource, set()):
-        computers |= dict.fromkeys(group.get("computers", ()))
-        labels = group.get("labels", {}) | labels
-    outputs = {"computers": list(computers), "labels": labels}
+    outputs = run.around.view.members(inputs.resource)
     recordable(outputs, "the group's computers")
     return outputs
-
-
-def _groups(view: View, name: str, seen: set[str]) -> Iterator[dict[str, Any]]:
-    if (group := view.body("resource_groups", name)) is None:
-        raise StepError(unknown("resource group", name, view.names("resource_groups")))
-    seen.add(name)
-    yield group
-    for inner in group.get("groups", []):
-        if inner not in seen:
-            yield from _groups(view, inner, seen)
 
 
 def place_holds(run: Run, branch: Branch, step: Step, inputs: given.Hold) -> Outputs:

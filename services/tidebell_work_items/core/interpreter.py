@@ -1,6 +1,6 @@
 """Decides how a work item that has begun goes on: from step to step, through loops, to its `finally` and its end."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from tidebell_catalog.templates import as_text
 from tidebell_catalog.workflows import Step

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import orjson
+from msgspec import Struct
 
 from tidebell_activities import MAX_OUTPUT_BYTES, Activity
 from tidebell_catalog.catalog import View
@@ -69,8 +70,7 @@ class Surroundings:
         return self.moved_ends().get(window.id, window.end)
 
 
-@dataclass(slots=True)
-class Attempt:
+class Attempt(Struct, gc=False):
     """A step to run once the turn has committed."""
 
     number: int
@@ -121,35 +121,32 @@ class Run:
         return derive(self.item.id, branch.visit)
 
 
-class Scope:
+class Scope(Struct, gc=False):
     """The variables of expressions, made only when one asks."""
 
-    __slots__ = ("_branch", "_run")
-
-    def __init__(self, run: Run, branch: Branch) -> None:
-        self._run = run
-        self._branch = branch
+    run: Run
+    branch: Branch
 
     def __getitem__(self, variable: str) -> Any:
-        item = self._run.item
+        item = self.run.item
         match variable:
             case "steps":
-                return self._branch.visible_outputs
+                return self.branch.visible_outputs
             case "event":
                 return item.created.event
             case "attributes":
                 return item.created.attributes
             case "item":
-                return self._branch.element
+                return self.branch.element
             case "now":
-                return datetime.fromtimestamp(self._run.now, UTC)
+                return datetime.fromtimestamp(self.run.now, UTC)
         return {
             "id": item.id,
             "workflow": item.created.workflow,
             "revision": item.created.revision,
             "trigger": item.created.trigger,
             "started_at": rfc3339(item.started_at or item.created_at),
-            "window_end": rfc3339(self._run.around.end_of(window)) if (window := self._branch.window) else None,
+            "window_end": rfc3339(self.run.around.end_of(window)) if (window := self.branch.window) else None,
             "outcome": item.outcome,
             "error": item.stopping.error if item.stopping else None,
         }

@@ -1,8 +1,9 @@
 """Decides what a wait is for, and whether it is still worth waiting."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from schedule_core import END, NO_RANGE, ONE_TIME, START, Lane, Schedule
 from tidebell_activities.flow import EventWait, Pause, ScheduledWait

@@ -1,6 +1,6 @@
 """Decides whether an event ends a wait."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from schedule_core import END, START
 from tidebell_catalog import filters
@@ -16,7 +16,7 @@ from tidebell_work_items.core.run import Run
 CLOCK_SLACK_SECONDS = 86400
 
 
-class Arrival(NamedTuple):
+class Arrival(Struct, gc=False):
     uid: str
     command: HandleEvent
     keys: set[str]

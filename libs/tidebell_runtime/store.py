@@ -104,6 +104,8 @@ class _Sqlite(Transaction):
 
 class _Postgres(Transaction):
     def run(self, sql: str, *values: Any) -> list[Row]:
+        if "(*)" in sql:
+            values = tuple(_array(v) if isinstance(v, list) else v for v in values)
         cursor = self._cursor.execute(_postgres_statement(sql), values)
         return cursor.fetchall() if cursor.description else []
 
@@ -119,6 +121,11 @@ class _Postgres(Transaction):
     def _for_all(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
             self._cursor.execute(sql, (orjson.dumps(rows).decode(),))
+
+
+def _array(values: list[Any]) -> str:
+    """In PostgreSQL's notation. The driver would take twenty times as long over it."""
+    return "{" + ",".join(['"' + str(it).replace("\\", "\\\\").replace('"', '\\"') + '"' for it in values]) + "}"
 
 
 @lru_cache(maxsize=512)

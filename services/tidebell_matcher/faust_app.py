@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import timedelta
 from typing import Any, NoReturn
@@ -17,16 +17,16 @@ import structlog
 from tidebell_contracts.topics import EVENTS
 from tidebell_runtime.kafka import bookmark
 from tidebell_runtime.kafka.admin import Admin
-from tidebell_runtime.kafka.faust_consumer import Consumer, NoTables
+from tidebell_runtime.kafka.faust_consumer import Consumer, NoTables, Runs
 from tidebell_runtime.kafka.publisher import Publisher, TooLarge, sendable
 from tidebell_runtime.kafka.reader import Reader, to_record
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.kafka.trouble import Trouble
 from tidebell_runtime.log import Message, Positions, Record, Unreachable
+from tidebell_runtime.partitions import PAGE_BYTES, sizes
 from tidebell_runtime.store import Store, Unavailable
 
 BATCH_RECORDS = 1000
-BATCH_BYTES = 8 << 20
 REQUEST_SECONDS = 30
 SURVEY_SECONDS = 3
 SLOW_SECONDS = 15
@@ -94,7 +94,8 @@ def _app(settings: KafkaSettings) -> Any:
         # Past this without a fetch, as with no partition or in a long outage, aiokafka leaves the group for good.
         broker_max_poll_interval=timedelta.max,
         broker_commit_interval=1,
-        stream_buffer_maxsize=64,
+        stream_buffer_maxsize=8,
+        ConsumerScheduler=Runs,
         TableManager=NoTables,
     )
     app.transport.Consumer = Consumer
@@ -112,7 +113,7 @@ class _Worker:
         # of the thread that asked: a part that the watch asked for first would never run.
         self._consumer: Consumer | None = None
         self._gathered: list[Any] = []
-        self._gathered_bytes = 0
+        self._records: list[Record] = []
         self._arrived, self._taken = asyncio.Event(), asyncio.Event()
         self._stopping = threading.Event()
         self._batch_trouble, self._kafka_trouble = Trouble("matcher_batch"), Trouble("matcher_kafka")
@@ -157,9 +158,9 @@ class _Worker:
         try:
             async for event in stream.noack().events():
                 self._gathered.append(event)
-                self._gathered_bytes += len(event.message.value or b"")
+                self._records += [to_record(EVENTS, it) for it in event.message.run]
                 self._arrived.set()
-                if len(self._gathered) >= BATCH_RECORDS or self._gathered_bytes >= BATCH_BYTES:
+                if len(self._records) >= BATCH_RECORDS or sum(sizes(self._records)) >= PAGE_BYTES:
                     self._taken.clear()
                     await self._taken.wait()
         except Exception:
@@ -168,10 +169,9 @@ class _Worker:
     async def _handle(self) -> None:
         """One batch at a time, of whatever has gathered meanwhile."""
         while await self._arrived.wait():
-            events, self._gathered, self._gathered_bytes = self._gathered, [], 0
+            events, records, self._gathered, self._records = self._gathered, self._records, [], []
             self._arrived.clear()
             self._taken.set()
-            records = [to_record(EVENTS, event.message, event.message.timestamp) for event in events]
             if await asyncio.to_thread(self._deliver, records):
                 self._app.consumer.ledger.handled(records)
             for event in events:
@@ -181,7 +181,7 @@ class _Worker:
         """False if the worker is stopping and could not deliver them."""
         while not (self._stopping.is_set() and self._batch_trouble.text):
             try:
-                self._publisher.publish([message for message in self._match(records) if _fits(message)])
+                self._publisher.publish_entries(list(_sendable(self._match(records))))
             except Unreachable as error:
                 self._batch_trouble.note(error)
                 self._stopping.wait(1)
@@ -236,11 +236,10 @@ class _Worker:
         return cause if seconds >= SLOW_SECONDS or not joined else None
 
 
-def _fits(message: Message) -> bool:
+def _sendable(messages: list[Message]) -> Iterator[tuple[str, str, bytes]]:
     """One that can never be sent must not stop the rest. Its event stays in the log."""
-    try:
-        sendable(message)
-    except TooLarge as error:
-        structlog.get_logger().error("matcher_message_dropped", key=message.key[:200], cause=str(error))
-        return False
-    return True
+    for message in messages:
+        try:
+            yield message.topic, *sendable(message)
+        except TooLarge as error:
+            structlog.get_logger().error("matcher_message_dropped", key=message.key[:200], cause=str(error))

@@ -83,3 +83,11 @@ def test_an_event_with_a_nul_or_a_lone_surrogate_is_kept_whole_or_set_aside(syst
         "not a CloudEvent",
         "not JSON",
     ]
+
+
+def test_a_list_of_values_reaches_postgresql_as_it_is(site):
+    texts = ["", " a ", "NULL", 'say "x","y"', "back\\slash\\", "{a,b}", "tab\tline\n", "é'%s?"]
+    with site.store.reading() as transaction:
+        assert [text for (text,) in transaction.run("SELECT value FROM EACH(*) e", texts)] == texts
+        among = "SELECT n FROM generate_series(1, 5) n WHERE n IN (*)"
+        assert (transaction.run(among, [2, 4, 9]), transaction.run(among, [])) == ([(2,), (4,)], [])

@@ -152,3 +152,10 @@ def test_a_position_that_the_log_lacks_is_never_skipped(site, position):
     assert site.take(following, {0: position}) == []
     assert len(site.consume(following, {0: 5}, 5)) == 5
     assert site.log.trouble() is None
+
+
+def test_a_refused_record_behind_one_that_fits_is_an_error_too(cluster):
+    with closing(Site(cluster.environment)) as site, site.admin() as admin:
+        admin.create_topics({site.name(EVENTS): {"configs": {"max.message.bytes": "1000"}}}, wait_for_metadata=True)
+        with pytest.raises(Unreachable, match="MessageSizeTooLarge"):
+            site.log.publish([Message(EVENTS, "k", b"small"), Message(EVENTS, "k", b"x" * 2000)])

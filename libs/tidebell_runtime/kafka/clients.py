@@ -2,12 +2,11 @@
 
 import logging
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError, RequestTimedOutError
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
@@ -22,8 +21,6 @@ from tidebell_runtime.log import Unreachable
 from tidebell_runtime.partitions import partition_of
 
 TIMEOUT_MS = 5000
-
-Headers = list[tuple[str, bytes]]
 
 
 class _Connections(KafkaConnectionManager):  # type: ignore[misc]
@@ -108,19 +105,9 @@ def producer(settings: KafkaSettings) -> Any:
         metrics_enabled=False,
         max_block_ms=TIMEOUT_MS,
         max_request_size=MAX_RECORD_BYTES,
-        batch_size=256 << 10,
         # Only a limit: each publish ends with a flush.
         linger_ms=50,
     )
-
-
-def send_all(producer: Any, topic: str, entries: Iterable[tuple[str, bytes]], headers: Headers) -> list[Any]:
-    """Gives a future for each. `send` would spend half of its time checking for each what holds for all."""
-    partitions = [TopicPartition(topic, number) for number in range(len(producer.partitions_for(topic)))]
-    append, count, now = producer._accumulator.append, len(partitions), int(time.time() * 1000)
-    return [
-        append(partitions[partition_of(key, count)], now, key.encode(), value, headers)[0] for key, value in entries
-    ]
 
 
 def close_producer(producer: Any) -> None:

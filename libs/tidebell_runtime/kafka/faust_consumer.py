@@ -21,12 +21,14 @@ from aiokafka.protocol.commit import OffsetFetchRequest, OffsetFetchRequest_v1
 from aiokafka.record import default_records, memory_records
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
+from faust.transport.utils import DefaultSchedulingStrategy
 
 from tidebell_runtime.kafka.header_names import read_leniently
 from tidebell_runtime.kafka.trouble import Trouble
 from tidebell_runtime.log import Record
 
 COMMIT_SECONDS = 4
+RUN_RECORDS = 100
 
 
 class Ledger:
@@ -126,6 +128,15 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         return True
 
 
+class Runs(DefaultSchedulingStrategy):  # type: ignore[misc]
+    """Records go through Faust in runs, since its cost for each message is several times that of matching."""
+
+    def iterate(self, records: Mapping[Any, list[Any]]) -> Any:
+        return super().iterate(
+            {tp: [its[at : at + RUN_RECORDS] for at in range(0, len(its), RUN_RECORDS)] for tp, its in records.items()}
+        )
+
+
 class NoTables(TableManager):  # type: ignore[misc]
     """Resumes reading as the last step of a rebalance.
 
@@ -160,6 +171,11 @@ class Consumer(driver.Consumer):  # type: ignore[misc]
 
     def _new_consumer_thread(self) -> Any:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def _to_message(self, tp: Any, run: list[Any]) -> Any:
+        message = super()._to_message(tp, run[0])
+        message.run = run
+        return message
 
     async def on_partitions_revoked(self, revoked: set[Any]) -> None:
         await super().on_partitions_revoked(revoked)

@@ -88,7 +88,7 @@ class KafkaFeed:
             polled = consumer.poll(timeout_ms=WAIT_MS, max_records=sys.maxsize)
             self.trouble.clear()  # Not before: a record that can't be fetched would pass for health between tries.
             for (_, partition), fetched in polled.items():
-                records = [to_record(self._topic, record, record.timestamp / 1000) for record in fetched]
+                records = [to_record(self._topic, record) for record in fetched]
                 with self._changed:
                     self._buffers[partition].extend(at[partition], records)
                 at[partition] = records[-1].offset + 1

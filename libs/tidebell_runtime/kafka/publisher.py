@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from tidebell_contracts.topics import MAX_RECORD_BYTES
-from tidebell_runtime.kafka import clients
+from tidebell_runtime.kafka import batches, clients
 from tidebell_runtime.kafka.settings import KafkaSettings
 from tidebell_runtime.log import Message, Record
 from tidebell_runtime.packing import Entry
@@ -53,7 +53,7 @@ class Publisher:
         with self._producers.lend() as producer:
             sent = []
             for topic, run in groupby(entries, itemgetter(0)):
-                sent += clients.send_all(producer, self._prefix + topic, map(itemgetter(1, 2), run), HEADERS)
+                sent += batches.send_all(producer, self._prefix + topic, map(itemgetter(1, 2), run), HEADERS)
             _await(producer, sent)
 
     def send_again(self, record: Record) -> None:

@@ -16,11 +16,12 @@ from tidebell_runtime.log import RECORD_OVERHEAD, Positions, Record, Unreachable
 NEAR_THE_END = 10_000
 
 
-def to_record(topic: str, fetched: Any, time: float) -> Record:
-    """From kafka-python's record or Faust's. Others may write null values, and keys that are not text."""
+def to_record(topic: str, fetched: Any) -> Record:
+    """From kafka-python's record or aiokafka's. Others may write null values, and keys that are not text."""
     key = None if fetched.key is None else fetched.key.decode(errors="replace")
     headers = [(name, value or b"") for name, value in fetched.headers]
     overhead = RECORD_OVERHEAD + len(key or "") + sum([len(value) for _, value in headers])
+    time = fetched.timestamp / 1000
     return Record(topic, fetched.partition, fetched.offset, time, key, fetched.value or b"", headers, None, overhead)
 
 
@@ -87,7 +88,7 @@ class Reader:
             seek(consumer, partition, position)
             while position is None or position < end:
                 fetched, position = self._advance(consumer, partition, position)
-                yield from (to_record(topic, r, r.timestamp / 1000) for r in fetched if r.offset < end)
+                yield from (to_record(topic, r) for r in fetched if r.offset < end)
 
     def _advance(self, consumer: Any, partition: Any, position: int | None) -> tuple[Iterable[Any], int]:
         """The position also moves with no record to show for it, over markers and aborted records."""

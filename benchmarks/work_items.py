@@ -1,8 +1,10 @@
 """Two activities, a durable wait, and one more: throughput and wake-up time beside DBOS, and a million waiting."""
 
-import statistics
 import time
+from collections import Counter
 from collections.abc import Iterator
+from operator import truediv
+from statistics import median
 
 import psutil
 
@@ -24,7 +26,7 @@ from benchmarks.harness import (
 from tests.support.processes import Deployment
 
 WAIT = {"do": "wait_for_event", "with": {"type": "Done", "all": {"job": "${{ event.job }}"}}}
-REPEATS = 3
+ROUNDS = 5
 
 
 def define(deployment: Deployment, last: str = "counted") -> None:
@@ -43,40 +45,37 @@ def one_round(deployment: Deployment, first: int, count: int) -> float:
     return time.perf_counter() - began
 
 
-def throughput_of(mode: Mode, count: int, replicas: int = 1) -> tuple[float, dict[str, float]]:
-    """Work items a second, and milliseconds of CPU for each, by process."""
-    with running(mode, replicas) as deployment:
+def throughput_of(name: str, mode: Mode, replicas: int, database: str, scale: float) -> Iterator[Figure]:
+    """Its rounds alternate with the peer's, so that a drift in the machine's speed meets both."""
+    count, ours, theirs, used = int(10_000 * scale), [], [], Counter[str]()
+    with running(mode, replicas) as deployment, peers.started("dbos", "throughput", database, 1500 * scale) as peer:
         define(deployment)
         one_round(deployment, 0, warm := count // 10)
-        before = cpu_seconds(deployment)
-        seconds = statistics.median(one_round(deployment, warm + n * count, count) for n in range(REPEATS))
-        used = {name: (now - before[name]) * 1000 / count / REPEATS for name, now in cpu_seconds(deployment).items()}
+        for n in range(ROUNDS):
+            theirs.append(peer()["per_second"])
+            used.subtract(cpu_seconds(deployment))
+            ours.append(count / one_round(deployment, warm + n * count, count))
+            used.update(cpu_seconds(deployment))
         items = list(deployment.client.work_items())
-        expect([item["state"] for item in items] == ["completed"] * (warm + REPEATS * count), "all completed")
+        expect([item["state"] for item in items] == ["completed"] * (warm + ROUNDS * count), "all completed")
         if replicas == 1:
             newest = (deployment.client.work_item(item["id"]) for item in items[-1000:])
             expect(max(it["steps"][-1]["outputs"]["result"] for it in newest) == 3 * len(items), "three calls each")
-    return count / seconds, used
+    yield Figure(f"Work items, {name}", median(ours), "work items/s", f"DBOS on {database}", median(theirs))
+    for extreme, word in ((min, "worst"), (max, "best")):
+        yield Figure(f"  {word} round", extreme(map(truediv, ours, theirs)), "times")
+    for process, seconds in used.items():
+        yield Figure(f"  CPU of {process}", seconds * 1000 / count / ROUNDS, "ms each")
 
 
 def throughput(scale: float) -> Iterator[Figure]:
-    rates = {
-        database: peers.run("dbos", "throughput", database, size * scale)["per_second"]
-        for database, size in (("postgresql", 1500), ("sqlite", 300))
-    }
-    best = max(rates, key=rates.__getitem__)
+    rates = {it: peers.run("dbos", "throughput", it, 300 * scale)["per_second"] for it in ("postgresql", "sqlite")}
     for database, rate in rates.items():
-        yield Figure(f"DBOS on {database}", rate, "work items/s")
-    setups: list[tuple[str, Mode, int]] = [
-        ("embedded", "embedded", 1),
-        ("cluster", "cluster", 1),
-        ("cluster, two replicas", "cluster", 2),
-    ]
-    for name, mode, replicas in setups:
-        rate, used = throughput_of(mode, int(10_000 * scale), replicas)
-        yield Figure(f"Work items, {name}", rate, "work items/s", f"DBOS on {best}", rates[best])
-        for process, milliseconds in used.items():
-            yield Figure(f"  CPU of {process}", milliseconds, "ms each")
+        yield Figure(f"DBOS on {database}, a short trial", rate, "work items/s")
+    best = max(rates, key=rates.__getitem__)
+    yield from throughput_of("embedded", "embedded", 1, best, scale)
+    yield from throughput_of("cluster", "cluster", 1, best, scale)
+    yield from throughput_of("cluster, two replicas", "cluster", 2, best, scale)
 
 
 def wake_ups(mode: Mode, count: int) -> list[float]:

@@ -4,9 +4,11 @@ import json
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 HERE = Path(__file__).parent
@@ -21,6 +23,13 @@ def _python() -> str:
 
 
 def run(peer: str, work: str, database: str, count: float) -> dict[str, Any]:
+    with started(peer, work, database, count) as measure:
+        return measure()
+
+
+@contextmanager
+def started(peer: str, work: str, database: str, count: float) -> Iterator[Callable[[], dict[str, Any]]]:
+    """Warmed up, and idle between the measurements that it is asked for."""
     from benchmarks.harness import stack
     from tests.support.stack import fresh_cluster
 
@@ -32,8 +41,15 @@ def run(peer: str, work: str, database: str, count: float) -> dict[str, Any]:
         # Both run faster on one core, where their threads don't fight over the interpreter; PostgreSQL gets the other.
         pinned = ["taskset", "-c", "0"] if (peer, work, database) != ("dbos", "wake-up", "postgresql") else []
         command = [*pinned, _python(), "-m", f"benchmarks.peers.{peer}_peer", work, url, str(max(20, int(count)))]
-        result: dict[str, Any] = json.loads(subprocess.check_output(command).splitlines()[-1])
-        return result
+        process = held.enter_context(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, bufsize=1))
+        asking, answers = process.stdin, process.stdout
+        assert asking and answers and answers.readline() == "ready\n", f"{peer} did not start"
+
+        def measure() -> dict[str, Any]:
+            print(file=asking)
+            return dict(json.loads(answers.readline()))
+
+        yield measure
 
 
 def sync_every_commit(connection: Any, _: Any) -> None:

@@ -55,4 +55,6 @@ def measure(url: str, count: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    print(json.dumps(measure(sys.argv[2], int(sys.argv[3]))))
+    print("ready", flush=True)
+    for _ in sys.stdin:
+        print(json.dumps(measure(sys.argv[2], int(sys.argv[3]))), flush=True)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import statistics
 import sys
 import time
 
@@ -13,7 +12,6 @@ from dbos import DBOS, SendMessage, SetWorkflowID
 from benchmarks.peers import sync_every_commit
 
 STARTERS = 8
-REPEATS = 3
 
 ran: dict[str, list[float]] = {"first": [], "second": [], "third": []}
 
@@ -93,16 +91,20 @@ class Driver:
             return int(connection.scalar(sa.text(sql)))
 
 
-async def measure(driver: Driver, work: str, count: int) -> dict[str, object]:
+async def serve(driver: Driver, work: str, count: int) -> None:
+    """Measures once for each line that it reads."""
     await driver.one_round(count // 10)
-    if work == "wake-up":
-        return {"milliseconds": [await driver.wake_up() for _ in range(count)]}
-    seconds = statistics.median([await driver.one_round(count) for _ in range(REPEATS)])
-    assert len({len(times) for times in ran.values()}) == 1, "a step was lost or doubled"
-    return {"per_second": count / seconds}
+    print("ready", flush=True)
+    for _ in sys.stdin:
+        if work == "wake-up":
+            result: dict[str, object] = {"milliseconds": [await driver.wake_up() for _ in range(count)]}
+        else:
+            result = {"per_second": count / await driver.one_round(count)}
+        assert len({len(times) for times in ran.values()}) == 1, "a step was lost or doubled"
+        print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":
     _, work, url, count = sys.argv
-    print(json.dumps(uvloop.run(measure(Driver(url), work, int(count)))), flush=True)
+    uvloop.run(serve(Driver(url), work, int(count)))
     DBOS.destroy()

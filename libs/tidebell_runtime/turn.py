@@ -19,8 +19,8 @@ from tidebell_runtime.store import Row, Transaction
 RECORD_BYTES = 2 * 1024 * 1024
 HEARTBEAT_SECONDS = 10
 
-Recorded = tuple[str, int, bytes]
-"""A subject, a sequence number and the JSON of some facts."""
+Recorded = tuple[str, int, bytes, Sequence[Any]]
+"""A subject, a sequence number, and some facts as JSON and as objects."""
 
 
 class Turn:
@@ -62,7 +62,7 @@ class Turn:
         if len(text := to_json(facts)) > RECORD_BYTES and (half := len(facts) // 2):
             return self.record(subject, facts[:half]) + self.record(subject, facts[half:])
         self.sequence += 1
-        self._records.append(record := (subject, self.sequence, text))
+        self._records.append(record := (subject, self.sequence, text, facts))
         return [record]
 
     def answer(self, subject: str, answer: Answered) -> None:
@@ -79,8 +79,8 @@ class Turn:
         number, text = orjson.Fragment("%d"), orjson.Fragment("%b")
         data = {"sequence": number, "at": self.now, "facts": text}
         form = orjson.dumps(wrap(kind, "history-%d", source, "", rfc3339(self.now), data) | {"subject": text})
-        messages = [Message(topic, to, form % (n, orjson.dumps(to), n, facts)) for to, n, facts in self._records[:-1]]
-        subject, n, facts = self._records[-1]
+        messages = [Message(topic, to, form % (n, to_json(to), n, facts)) for to, n, facts, _ in self._records[:-1]]
+        subject, n, facts, _ = self._records[-1]
         data |= {"sequence": n, "facts": Raw(facts), "catalog": self.catalog}
         data["positions"] = {str(partition): offset for partition, offset in self.positions.items()}
         return [

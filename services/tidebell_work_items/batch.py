@@ -12,7 +12,7 @@ from tidebell_runtime.log import Message
 from tidebell_runtime.messages import command_message
 from tidebell_runtime.turn import Turn
 from tidebell_work_items.core import admission, interpreter, keys, waking
-from tidebell_work_items.core.run import Run, Surroundings
+from tidebell_work_items.core.run import Publication, Run, Surroundings
 from tidebell_work_items.core.waking import Arrival
 from tidebell_work_items.filing import Filing
 from tidebell_work_items.kept_events import KeptEvents
@@ -109,7 +109,7 @@ class Batch:
         """True if any hold changed."""
         turn, runs = self._turn, self.runs
         holds_changed = self._ledger.commit(turn, [(self._stored[number], run.facts) for number, run in runs.items()])
-        turn.messages += [message for run in runs.values() if run.publications for message in self._published(run)]
+        turn.messages += map(self._published, self.around.publications)
         turn.messages += self._news_for_schedules()
         return holds_changed
 
@@ -174,13 +174,11 @@ class Batch:
                     # At once, or a burst of skipped ones would hide the holder from those behind them.
                     self._filing.change([(keys.claim(claim), run.item.ticket)], [])
 
-    def _published(self, run: Run) -> Iterable[Message]:
-        time, version = rfc3339(self._turn.now), self.around.view.version
-        for kind, event_id, subject, data, fork in run.publications:
-            extensions = {"tidebellcatalog": version, "tidebellchain": admission.chain_after(run.item, fork=fork)}
-            yield Message(
-                topics.EVENTS, subject, encode(kind, event_id, events.WORK_ITEMS, subject, time, data, **extensions)
-            )
+    def _published(self, publication: Publication) -> Message:
+        item, kind, event_id, subject, data, fork = publication
+        marks = {"tidebellcatalog": self.around.view.version, "tidebellchain": admission.chain_after(item, fork=fork)}
+        value = encode(kind, event_id, events.WORK_ITEMS, subject, rfc3339(self._turn.now), data, **marks)
+        return Message(topics.EVENTS, subject, value)
 
     def _news_for_schedules(self) -> Iterable[Message]:
         turn = self._turn

@@ -41,6 +41,10 @@ class Stored(Struct, gc=False):
     size: int = 0
 
 
+Written = tuple[Stored, int, float, bytes, Sequence[WorkItemFact]]
+"""A work item as it is after a record, with the record's sequence and time, and its facts as JSON and as objects."""
+
+
 class Cache:
     """Keeps recent work items in memory. The rest, however many wait, cost only their rows."""
 
@@ -110,20 +114,24 @@ class Ledger:
 
     def commit(self, turn: Turn, used: Sequence[tuple[Stored, list[WorkItemFact]]]) -> bool:
         """Each work item of the turn, with its new facts if it has any. True if any hold changed."""
-        now, changed = turn.now, [each for each in used if each[1]]
-        self.write(
-            [(it, sequence, now, text) for it, new in changed for _, sequence, text in turn.record(it.item.id, new)]
+        now = turn.now
+        holds_changed = self.write(
+            (stored, sequence, now, text, part)
+            for stored, new in used
+            if new
+            for _, sequence, text, part in turn.record(stored.item.id, new)
         )
         self.cache.sequence = turn.sequence
         self.cache.trim(map(itemgetter(0), used))
-        return self.write_effects([(stored.item, now, new) for stored, new in changed])
+        return holds_changed
 
-    def write(self, records: Sequence[tuple[Stored, int, float, bytes]]) -> None:
-        """Each record is a work item as it is after the record, with the record's sequence, time and facts."""
-        added, moved, history = [], [], []
-        for stored, sequence, at, text in records:
+    def write(self, records: Iterable[Written]) -> bool:
+        """True if any hold changed."""
+        added, moved, history, effects, size = [], [], [], [], 0
+        for stored, sequence, at, text, new in records:
             item = stored.item
             stored.size += len(text)
+            size += len(text)
             history.append((sequence, item.number, at, text.decode()))
             if (progress := progress_of(item)) != stored.progress:
                 if stored.progress is None:
@@ -131,17 +139,20 @@ class Ledger:
                 else:
                     moved.append((item.number, *progress))
                 stored.progress = progress
-        self.cache.bytes += sum(map(len, map(itemgetter(3), records)))
+            if not _EFFECTS.isdisjoint(map(type, new)):
+                effects += [(item, at, fact) for fact in new if type(fact) in _EFFECTS]
+        self.cache.bytes += size
         self._transaction.insert(tables.work_items, added)
         self._transaction.update(tables.work_items, _PROGRESS, moved)
         self._transaction.insert(tables.work_item_history, history)
+        return self._write_effects(effects)
 
-    def write_effects(self, history: Iterable[tuple[WorkItem, float, Sequence[WorkItemFact]]]) -> bool:
-        """The holds and wakes, which are looked up apart from their work items. True if any hold changed."""
+    def _write_effects(self, history: list[tuple[WorkItem, float, WorkItemFact]]) -> bool:
+        """The holds and wakes, which are looked up apart from their work items."""
         holds: dict[str, dict[str, Row | None]] = {}
         cleared: list[str] = []
         wakes: set[Row] = set()
-        for item, at, fact in [(item, at, it) for item, at, new in history for it in new if type(it) in _EFFECTS]:
+        for item, at, fact in history:
             if isinstance(fact, facts.Woken):
                 wakes.add((fact.logged_at, fact.uid, item.number))
             elif isinstance(fact, facts.HoldsPlaced):

@@ -1,15 +1,13 @@
 """Writes the work-item service's history to its tables again. Nothing is decided, so nothing runs."""
 
 from tidebell_contracts.history import Answered
-from tidebell_contracts.work_item_facts import Created, WorkItemFact
+from tidebell_contracts.work_item_facts import Created
 from tidebell_runtime.store import Transaction
 from tidebell_work_items import ledger, tables
 from tidebell_work_items.core import folds, keys
 from tidebell_work_items.core.state import WorkItem
 from tidebell_work_items.filing import Filing
-from tidebell_work_items.ledger import Cache, Ledger, Stored
-
-Folded = tuple[Stored, int, float, bytes, list[WorkItemFact]]
+from tidebell_work_items.ledger import Cache, Ledger, Written
 
 
 class Folding:
@@ -24,7 +22,7 @@ class Folding:
         found = book.numbers_of(list({it[0] for it in records}))
         touched = {stored.item.id: stored for stored in book.load(list(found.values()))}
         answers = []
-        folded: list[Folded] = []
+        folded: list[Written] = []
         for item_id, sequence, at, text in records:
             facts = ledger.FACTS.decode(text)
             if isinstance(first := facts[0], Answered):
@@ -47,11 +45,9 @@ class Folding:
         self._cache.trim(touched.values())
         return answers
 
-    def _write(self, transaction: Transaction, folded: list[Folded]) -> None:
-        book = Ledger(transaction, self._cache, tables.OLD)
-        book.write([record[:4] for record in folded])
+    def _write(self, transaction: Transaction, folded: list[Written]) -> None:
+        Ledger(transaction, self._cache, tables.OLD).write(folded)
         Filing(transaction).file({it[0].item.number: it[0] for it in folded}.values(), lambda _: None)
-        book.write_effects([(stored.item, at, facts) for stored, _, at, _, facts in folded])
 
 
 def nudge_all_in_doubt(transaction: Transaction) -> None:

@@ -14,7 +14,7 @@ from tidebell_work_items import telling, trimming
 from tidebell_work_items.batch import Batch, Books
 from tidebell_work_items.core import admission, attempts, interpreter, keys, waits
 from tidebell_work_items.core.branches import Branch, Phase
-from tidebell_work_items.core.run import Attempt, Run, Slots, Surroundings
+from tidebell_work_items.core.run import Run, Slots, Surroundings
 from tidebell_work_items.filing import Filing
 from tidebell_work_items.kept_events import KeptEvents
 from tidebell_work_items.leases import SharedLease
@@ -116,16 +116,15 @@ class WorkItemService(Service):
             turn.due = min(turn.due, max(wake_at, turn.now + 0.05 * (turn.horizon < turn.now)))
 
     def _act(self, turn: Turn, batch: Batch) -> None:
-        begun = [attempt for run in batch.runs.values() for attempt in run.attempts]
-        if begun or self.runner.jobs:
-            self._direct_the_runner(turn, batch, begun)
+        if batch.around.attempts or self.runner.jobs:
+            self._direct_the_runner(turn, batch)
         if self.TELLS:
-            telling.tell([run for run in batch.runs.values() if run.facts])
+            telling.tell(batch.runs, batch.around)
 
-    def _direct_the_runner(self, turn: Turn, batch: Batch, begun: list[Attempt]) -> None:
+    def _direct_the_runner(self, turn: Turn, batch: Batch) -> None:
         runner = self.runner
-        earlier, jobs = list(runner.jobs.values()), runner.accept(begun)
-        turn.due = min([turn.due, *[job.attempt.deadline for job in jobs]])
+        earlier, jobs = list(runner.jobs.values()), runner.accept(batch.around.attempts)
+        turn.due = min([turn.due, *[attempt.deadline for attempt in batch.around.attempts]])
         # A work item may have been stopped in the very turn that began its step.
         for job in earlier + [job for job in jobs if (it := batch.runs[job.attempt.number].item).stopping or it.ended]:
             run = batch.runs.get(job.attempt.number)
@@ -171,8 +170,8 @@ class WorkItemService(Service):
             name = key.removeprefix(keys.RUNNER)
             if name in alive and (name != mine or checked_at is not None):
                 continue
+            known = {*self.runner.jobs, *((attempt.number, attempt.token) for attempt in self._batch.around.attempts)}
             for run in self._batch.load(self._filing.under(key, limit + len(self.runner.jobs))):
-                known = {*self.runner.jobs, *((attempt.number, attempt.token) for attempt in run.attempts)}
                 running = (b for b in run.item.live_branches() if b.phase is Phase.RUNNING and b.runner == name)
                 if orphans := [branch for branch in running if (run.item.number, branch.token) not in known]:
                     for branch in orphans:

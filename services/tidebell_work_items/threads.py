@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
@@ -14,6 +15,8 @@ logger = structlog.get_logger()
 Job = TypeVar("Job")
 
 IDLE_THREAD_SECONDS = 60
+# Jobs that go at this rate wait for nothing, and another thread would only fight over the interpreter.
+BRISK_JOBS, BRISK_SECONDS = 20, 0.002
 
 
 class Threads(Generic[Job]):
@@ -25,6 +28,7 @@ class Threads(Generic[Job]):
         self._idle = self._at_work = 0
         self._called = False
         """A thread is on its way to the queue."""
+        self._taken = self._taken_at_call = 0
 
     def add(self, jobs: list[Job]) -> None:
         self._queue += jobs
@@ -35,7 +39,7 @@ class Threads(Generic[Job]):
         with self._lock:
             if self._called or not self._queue:
                 return None
-            self._called = True
+            self._called, self._taken_at_call = True, self._taken
             self._at_work += 1
             share_the_interpreter(self._at_work)
             if self._idle:
@@ -51,13 +55,21 @@ class Threads(Generic[Job]):
 
     def _work(self) -> None:
         while True:
+            self._stand_by()
             self._called = False
             while job := self._next():
+                self._taken += 1
                 if not self._called:
                     self._call_a_thread()
                 self._run(job)
             if not self._await_a_call():
                 return
+
+    def _stand_by(self) -> None:
+        seen = self._taken_at_call
+        while self._queue and self._taken - seen >= BRISK_JOBS:
+            seen = self._taken
+            time.sleep(BRISK_SECONDS)
 
     def _next(self) -> Job | None:
         try:

@@ -21,9 +21,9 @@ MAX_INTERRUPTIONS = 10
 def attempt(run: Run, branch: Branch, step: Step) -> None:
     if (activity := step.activity) is None:
         raise StepError(f"the activity {step.spec.do} is not installed where the work-item service runs")
-    around = run.around
+    around, workflow = run.around, run.item.created.workflow
     outside = activity if activity.run else around.silencer if activity.name == "set_maintenance_mode" else None
-    if outside and around.slots.free(run.item.created.workflow) <= 0:
+    if outside and around.slots.free(workflow) <= 0:
         if branch.phase is not Phase.QUEUED:
             run.record(facts.StepQueued(branch.path))
         return
@@ -39,10 +39,10 @@ def attempt(run: Run, branch: Branch, step: Step) -> None:
     if outside is not activity:
         given = inputs | flow.place_holds(run, branch, step, _validated(activity, inputs))
     run.record(facts.AttemptBegan(branch.path, inputs, around.runner))
-    around.slots.take(workflow := run.item.created.workflow)
+    around.slots.take(workflow)
     item, deadline = run.item, (step.timeout or DEFAULT_TIMEOUT).after(run.now, run.workflow.zone)
     which = (item.number, branch.token, item.id, workflow, branch.path, step.name, run.key(branch), branch.attempts)
-    run.attempts.append(Attempt(*which, outside, given, _repeatable(step), around.runner, deadline))
+    around.attempts.append(Attempt(*which, outside, given, _repeatable(step), around.runner, deadline))
 
 
 def conclude(run: Run, branch: Branch, outputs: dict[str, Any], error: str | None) -> None:

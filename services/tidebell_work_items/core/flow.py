@@ -58,7 +58,7 @@ def _publish(run: Run, branch: Branch, step: Step, inputs: given.Publication) ->
     recordable([inputs.data], "the event's data", MAX_EVENT_BYTES - ENVELOPE_BYTES)
     item, key = run.item, run.key(branch)
     fork = inputs.type in item.published
-    run.publications.append(Publication(inputs.type, key, inputs.subject or item.id, inputs.data, fork))
+    run.around.publications.append(Publication(item, inputs.type, key, inputs.subject or item.id, inputs.data, fork))
     run.record(facts.Published(inputs.type, key))
     return {"id": key}
 
@@ -67,7 +67,7 @@ def _log(run: Run, branch: Branch, step: Step, inputs: given.Line) -> Outputs:
     message = as_text(inputs.message)
     if len(message) > MAX_LINE:
         message = f"{message[:MAX_LINE]} [cut: {len(message) - MAX_LINE} characters]"
-    run.lines[len(run.facts)] = (inputs.level, message)
+    run.around.lines.setdefault(run.item.number, {})[len(run.facts)] = (inputs.level, message)
     return {"message": message}
 
 

@@ -58,7 +58,8 @@ def end(run: Run, state: facts.State, reason: str | None, *, tell: bool = True) 
             time_range_name=created.range,
         )
         kind = events.FAILED if state == "failed" else events.SKIPPED
-        run.publications.append(Publication(kind, derive(item.id, "ended", str(item.retries)), item.id, news))
+        event_id = derive(item.id, "ended", str(item.retries))
+        run.around.publications.append(Publication(item, kind, event_id, item.id, news))
 
 
 def _is_running(run: Run, *, final: bool) -> bool:

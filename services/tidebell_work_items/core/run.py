@@ -50,6 +50,8 @@ class Slots:
 
 @dataclass
 class Surroundings:
+    """What all the work items of a turn see, and what they leave to be done once it has committed."""
+
     now: float
     view: View
     runner: str
@@ -65,6 +67,10 @@ class Surroundings:
     budget: int = STEPS_PER_TURN
     """Steps left to this turn. A work item that finds none left goes on in the next."""
     lanes: dict[str, dict[str | None, list[Any]]] = field(default_factory=dict)
+    attempts: list["Attempt"] = field(default_factory=list)
+    publications: list["Publication"] = field(default_factory=list)
+    lines: dict[int, dict[int, tuple[str, str]]] = field(default_factory=dict)
+    """What `log` steps wrote, with its level, by work item and by place among its new facts."""
 
     def end_of(self, window: Window) -> float:
         return self.moved_ends().get(window.id, window.end)
@@ -89,6 +95,7 @@ class Attempt(Struct, gc=False):
 
 
 class Publication(NamedTuple):
+    item: WorkItem
     type: str
     id: str
     subject: str
@@ -98,7 +105,7 @@ class Publication(NamedTuple):
 
 
 class Run:
-    __slots__ = ("around", "attempts", "facts", "item", "lines", "new_wait", "now", "publications", "workflow")
+    __slots__ = ("around", "facts", "item", "new_wait", "now", "workflow")
 
     def __init__(self, item: WorkItem, around: Surroundings) -> None:
         self.item = item
@@ -106,10 +113,6 @@ class Run:
         self.now = around.now
         self.workflow: Workflow = around.view.catalog.workflow(item.created.workflow, item.created.revision)
         self.facts: list[WorkItemFact] = []
-        self.attempts: list[Attempt] = []
-        self.publications: list[Publication] = []
-        self.lines: dict[int, tuple[str, str]] = {}
-        """What `log` steps wrote, with its level, by its place among the facts."""
         self.new_wait = False
 
     def record(self, fact: WorkItemFact) -> None:

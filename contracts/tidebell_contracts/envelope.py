@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Sequence
-from typing import Annotated, Any, NotRequired, TypeVar, cast
+from typing import Annotated, Any, NotRequired, TypeVar
 
 import orjson
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
@@ -89,7 +89,7 @@ def decode_event(value: bytes, headers: Sequence[tuple[str, bytes]] = ()) -> Clo
 
 def read(adapter: TypeAdapter[T], value: Any, what: str) -> T:
     try:
-        return cast(T, adapter.validator.validate_python(value))
+        return adapter.validator.validate_python(value)  # type: ignore[no-any-return]
     except ValidationError as error:
         faults = error.errors(include_url=False, include_input=False)[:3]
         causes = "; ".join(f"{'.'.join(map(str, f['loc']))}: {f['msg']}".removeprefix(": ") for f in faults)

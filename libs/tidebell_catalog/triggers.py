@@ -87,6 +87,8 @@ def typed(value: Any, kind: str | None) -> Any:
                 pass
             case "integer", str() | int() | float() if abs(int(value)) < 2**63:
                 return int(value)
+            case "number", int() if float(value) != value:
+                return value
             case "number", str() | int() | float() if math.isfinite(float(value)):
                 return float(value)
             case "time", str():

@@ -54,9 +54,10 @@ class Step:
     only_compares: bool = False
     """Its filter has only `equals`, which takes any value, so what its expressions give needs no checking."""
 
-    @property
-    def name(self) -> str:
-        return self.id.removesuffix("[]")
+    name: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.name = self.id.removesuffix("[]")
 
 
 class Workflow:
@@ -119,6 +120,8 @@ class Workflow:
     def _with_activity(self, step: Step) -> Step:
         step.activity = tidebell_activities.find(step.spec.do or "")
         external = step.activity is None or step.activity.run is not None
+        if step.repeatable is None:
+            step.repeatable = bool(step.activity and step.activity.repeatable)
         inputs = step.spec.inputs or {}
         with noting(self._problems, *step.path, "with"):
             if step.spec.do == "wait_for_event":

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from schedule_core import END, START, Lane, Occurrence, Schedule
+from schedule_core.constraints import TooDense
 from tidebell_catalog.catalog import Catalog, View
 from tidebell_contracts import events
 from tidebell_contracts.ids import derive, occurrence_id
@@ -86,14 +87,15 @@ class Raising:
         if cursor.due <= last_missed:
             self._catch_up(schedule, lane, after, last_missed, ending)
             after = last_missed
-        occurrence, rest = self._walk(schedule, lane, after)
+        occurrence, due, rest = self._walk(schedule, lane, after)
         count = 0
         while occurrence and occurrence.time <= until and (count < AT_ONCE or ending):
             self.raise_occurrence(schedule, lane, occurrence)
-            after, occurrence, count = occurrence.time, next(rest, None), count + 1
+            after, count = occurrence.time, count + 1
+            occurrence, due = coming(rest)
         if occurrence:
             self.state.walks[lane] = schedule, occurrence, rest
-        self.record(CursorMoved(*lane, after, occurrence.time if occurrence else None))
+        self.record(CursorMoved(*lane, after, due))
 
     def raise_occurrence(self, schedule: Schedule, lane: Lane, occurrence: Occurrence, marks: Marks = ON_TIME) -> None:
         if (key := self.key(lane, occurrence)) not in self.state.status.dropped:
@@ -147,12 +149,14 @@ class Raising:
         )
         self.tell(events.MISSED, derive("missed", occurrence_id(self.state.name, *lane, first)), lane.range, missed)
 
-    def _walk(self, schedule: Schedule, lane: Lane, after: float) -> tuple[Occurrence | None, Iterator[Occurrence]]:
-        """The first occurrence after that instant, and the rest."""
+    def _walk(
+        self, schedule: Schedule, lane: Lane, after: float
+    ) -> tuple[Occurrence | None, int | None, Iterator[Occurrence]]:
+        """What is `coming` after that instant, and the rest."""
         walk = self.state.walks.pop(lane, None)
         if walk and walk[0] is schedule and walk[1].time == after + 1:
-            return walk[1:]
-        return next(rest := schedule.occurrences(lane, after), None), rest
+            return walk[1], walk[1].time, walk[2]
+        return *coming(rest := schedule.occurrences(lane, after)), rest
 
     def _catch_up(self, schedule: Schedule, lane: Lane, after: float, until: float, ending: str | None) -> None:
         body, count = self.body, schedule.count(lane, after, until)
@@ -194,6 +198,15 @@ class Raising:
                 time, kind != END, range_name, name, its_id, events.SCHEDULED, self.version, marks.workflow, data
             )
         )
+
+
+def coming(occurrences: Iterator[Occurrence]) -> tuple[Occurrence | None, int | None]:
+    """The next, and when the cursor is due. In a gap too long for one search, that is when to search on."""
+    try:
+        occurrence = next(occurrences, None)
+    except TooDense as gap:
+        return None, gap.reached
+    return occurrence, occurrence.time if occurrence else None
 
 
 def event_id(key: str, kind: str) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import filterfalse
 from typing import NamedTuple
 
 from tidebell_contracts import commands, events, topics
@@ -48,11 +49,11 @@ class Batch:
         return self._ticket
 
     def load(self, numbers: Iterable[int]) -> list[Run]:
-        wanted = list(dict.fromkeys(numbers))
-        for stored in self._ledger.load([number for number in wanted if number not in self.runs]):
+        wanted, runs = dict.fromkeys(numbers), self.runs
+        for stored in self._ledger.load(list(filterfalse(runs.__contains__, wanted))):
             number = stored.item.number
-            self.runs[number], self._stored[number] = Run(stored.item, self.around), stored
-        return [self.runs[number] for number in wanted if number in self.runs]
+            runs[number], self._stored[number] = Run(stored.item, self.around), stored
+        return list(filter(None, map(runs.get, wanted)))
 
     def advance(self, runs: Iterable[Run]) -> None:
         for run in runs:
@@ -97,8 +98,10 @@ class Batch:
             if (rounds := rounds + 1) > ROUNDS_AT_ONCE:
                 self.around.budget = 0
             runs, self._unfiled = list(self._unfiled.values()), {}
-            self.advance(self.look_back([run for run in runs if run.new_wait]))
-            claims |= self._file([run for run in runs if run.item.number not in self._unfiled])
+            if woken := self.look_back([run for run in runs if run.new_wait]):
+                self.advance(woken)
+                runs = [run for run in runs if run.item.number not in self._unfiled]
+            claims |= self._file(runs)
             if not self._unfiled and claims:
                 self._admit(claims)
                 claims = set()

@@ -1,6 +1,7 @@
 """Work items under their keys, in the order of their tickets. `core/keys.py` says what the keys are."""
 
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 
 from tidebell_runtime.store import Row, Transaction
 from tidebell_work_items import tables
@@ -28,7 +29,7 @@ class Filing:
                 if moved or key not in now:
                     left.append((key, stored.ticket))
             stored.filed, stored.ticket = now, item.ticket
-        if touched := {row[0] for row in entered + left}:
+        if touched := set(map(itemgetter(0), entered + left)):
             before(touched)
             self.change(left, entered)
         return touched

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import filterfalse
 from operator import itemgetter
 
 from msgspec import Struct
@@ -85,8 +86,8 @@ class Ledger:
 
     def load(self, numbers: Sequence[int]) -> list[Stored]:
         cached = self.cache.stored
-        self._fold([number for number in numbers if number not in cached], 0)
-        return [cached[number] for number in numbers if number in cached]
+        self._fold(list(filterfalse(cached.__contains__, numbers)), 0)
+        return list(filter(None, map(cached.get, numbers)))
 
     def add(self, item: WorkItem) -> Stored:
         stored = self.cache.stored[item.number] = Stored(item)

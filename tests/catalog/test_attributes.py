@@ -18,3 +18,7 @@ def test_an_integer_keeps_every_digit(value, integer):
 def test_what_is_no_integer_is_refused(value):
     with pytest.raises(ExpressionError, match="is not of type integer"):
         typed(value, "integer")
+
+
+def test_a_number_too_exact_for_a_float_keeps_every_digit():
+    assert (typed(2**53 + 1, "number"), typed(2, "number")) == (2**53 + 1, 2.0)

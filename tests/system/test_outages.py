@@ -154,3 +154,14 @@ def test_two_replicas_raise_each_occurrence_once(system):
         for replicas in system.replicas.values():
             replicas.reverse()
     assert (len(system.events()), system.states()) == (4, ["completed"] * 3 + ["waiting"])
+
+
+def test_a_gap_too_dense_for_one_search_loses_no_occurrence_at_either_edge(system, monkeypatch):
+    each_occurrence = "{every: 2m, starts: 2027-01-04 00:04, ends: 2027-01-04 12:00, duration: 30s}"
+    system.apply(
+        f"timetables: {{T: {{ranges: {{Dense: {each_occurrence}}}}}}}\n"
+        "schedules: {S: {every: 2m, ends: 2027-01-04 12:04, not_during: [T], always_active: true}}"
+    )
+    monkeypatch.setattr("schedule_core.constraints.MAX_BLOCKED", 100)
+    system.advance("13:00")
+    assert (system.raised(), missed(system)) == ([f"{at}:00 Recurring" for at in ("00:02", "12:02", "12:04")], [])

@@ -121,8 +121,7 @@ class MemoryLedger(Ledger):
         return {item_id: self._numbers[item_id] for item_id in ids if item_id in self._numbers}
 
     def load(self, numbers: Sequence[int]) -> list[Stored]:
-        cached = self.cache.stored
-        return [cached[number] for number in numbers if number in cached]
+        return list(filter(None, map(self.cache.stored.get, numbers)))
 
     def ids_of(self, numbers: list[int]) -> list[str]:
         return [stored.item.id for stored in self.load(sorted(set(numbers)))]

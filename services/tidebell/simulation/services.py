@@ -64,7 +64,8 @@ class _Unstored(Service):
         turn = Turn(Transaction(None), self.NAME, self.clock(), *self._reached, self.positions)
         self.wanted = False
         more = self.work(turn, self.duties(), self.BATCH)
-        self.log.publish(turn.messages)
+        if turn.messages:
+            self.log.publish(turn.messages)
         turn.transaction.committed()
         self._reached, self.due = (turn.sequence, turn.catalog), turn.due
         self.wanted |= more

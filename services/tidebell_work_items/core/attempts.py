@@ -42,7 +42,7 @@ def attempt(run: Run, branch: Branch, step: Step) -> None:
     around.slots.take(workflow)
     item, deadline = run.item, (step.timeout or DEFAULT_TIMEOUT).after(run.now, run.workflow.zone)
     which = (item.number, branch.token, item.id, workflow, branch.path, step.name, run.key(branch), branch.attempts)
-    around.attempts.append(Attempt(*which, outside, given, _repeatable(step), around.runner, deadline))
+    around.attempts.append(Attempt(*which, outside, given, bool(step.repeatable), around.runner, deadline))
 
 
 def conclude(run: Run, branch: Branch, outputs: dict[str, Any], error: str | None) -> None:
@@ -61,16 +61,12 @@ def conclude(run: Run, branch: Branch, outputs: dict[str, Any], error: str | Non
 
 def interrupt(run: Run, branch: Branch, *, began: bool) -> None:
     """Nobody knows how far the attempt got, so only a step that is safe to repeat runs again, whatever its `retry`."""
-    safe = _repeatable(run.workflow.steps[branch.step]) and branch.attempts - branch.failures <= MAX_INTERRUPTIONS
+    safe = run.workflow.steps[branch.step].repeatable and branch.attempts - branch.failures <= MAX_INTERRUPTIONS
     if safe or not began:
         run.record(facts.AttemptFailed(branch.path, "interrupted", run.now, interrupted=True))
     else:
         error = "interrupted: its runner stopped, and the step may or may not have had its effect"
         run.record(facts.StepEnded(branch.path, "failed", {}, error))
-
-
-def _repeatable(step: Step) -> bool:
-    return bool(step.activity and step.activity.repeatable) if step.repeatable is None else step.repeatable
 
 
 def _validated(activity: Activity, inputs: dict[str, Any]) -> Any:

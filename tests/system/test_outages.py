@@ -160,7 +160,7 @@ def test_a_gap_too_dense_for_one_search_loses_no_occurrence_at_either_edge(syste
     each_occurrence = "{every: 2m, starts: 2027-01-04 00:04, ends: 2027-01-04 12:00, duration: 30s}"
     system.apply(
         f"timetables: {{T: {{ranges: {{Dense: {each_occurrence}}}}}}}\n"
-        "schedules: {S: {every: 2m, ends: 2027-01-04 12:04, not_during: [T], always_active: true}}"
+        "schedules: {S: {cron: '*/2 * * * *', ends: 2027-01-04 12:04, not_during: [T], always_active: true}}"
     )
     monkeypatch.setattr("schedule_core.constraints.MAX_BLOCKED", 100)
     system.advance("13:00")

@@ -20,6 +20,7 @@ from tests.support.stack import fresh_cluster
 from tidebell.client import Client
 
 Mode = Literal["embedded", "cluster"]
+MODES: tuple[Mode, ...] = ("embedded", "cluster")
 
 servers = ExitStack()
 """Closed by whoever runs the benchmarks."""

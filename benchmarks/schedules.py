@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from benchmarks import peers
-from benchmarks.harness import Figure, Mode, cpu_seconds, expect, percentile, running, timed, until, until_live
+from benchmarks.harness import MODES, Figure, cpu_seconds, expect, percentile, running, timed, until, until_live
 from schedule_core import read_yaml
 from tests.support.compose import ROOT
 from tests.support.processes import Deployment
@@ -76,8 +76,7 @@ def lateness(scale: float) -> Iterator[Figure]:
 def main_job(scale: float) -> Iterator[Figure]:
     """The maintenance example, with every customer's window opening in one second and closing in another."""
     count = int(10_000 * scale)
-    modes: list[Mode] = ["embedded", "cluster"]
-    for mode in modes:
+    for mode in MODES:
         with running(mode) as deployment:
             client, opens, length = deployment.client, int(time.time() + 6 + count * 0.0008), int(4 + count * 0.002)
             client.apply(_maintenance(count, opens, length))

@@ -9,11 +9,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.harness import Figure, Mode, cpu_seconds, emit, expect, live, running, until
+from benchmarks.harness import MODES, Figure, cpu_seconds, emit, expect, live, running, until
 from tests.support.processes import Deployment
 from tidebell_contracts import api
-
-MODES: tuple[Mode, ...] = ("embedded", "cluster")
 
 _numbers = count()
 

@@ -10,6 +10,7 @@ import psutil
 
 from benchmarks import peers
 from benchmarks.harness import (
+    MODES,
     Figure,
     Mode,
     cpu_seconds,
@@ -100,8 +101,7 @@ def wake_ups(mode: Mode, count: int) -> list[float]:
 def wake_up(scale: float) -> Iterator[Figure]:
     count = max(20, int(200 * scale))
     theirs = peers.run("dbos", "wake-up", "postgresql", count)["milliseconds"]
-    modes: list[Mode] = ["embedded", "cluster"]
-    for mode in modes:
+    for mode in MODES:
         ours = wake_ups(mode, count)
         for rank in (50, 99):
             yield Figure(

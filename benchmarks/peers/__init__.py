@@ -29,7 +29,7 @@ def run(peer: str, work: str, database: str, count: float) -> dict[str, Any]:
 
 @contextmanager
 def started(peer: str, work: str, database: str, count: float) -> Iterator[Callable[[], dict[str, Any]]]:
-    """Warmed up, and idle between the measurements that it is asked for."""
+    """It is idle between the measurements that it is asked for."""
     from benchmarks.harness import stack
     from tests.support.stack import fresh_cluster
 

@@ -35,7 +35,7 @@ class StatusChanged(Fact):
 
 
 class CursorMoved(Fact):
-    """A range is dealt with up to `after`, and has its next occurrence at `due`, if any."""
+    """A range is dealt with up to `after`, and has no occurrence before `due`, or none at all without it."""
 
     timetable: str
     range: str

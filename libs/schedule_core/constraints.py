@@ -22,9 +22,6 @@ _PROBE_SECONDS, _PROBES = 11 * DAY + 5 * HOUR, 33
 class TooDense(DefinitionError):
     """A search gave up with no answer, which is not the same as finding that nothing passes."""
 
-    reached: int
-    """Nothing passes before this instant."""
-
 
 def _too_dense(since: int, until: int) -> TooDense:
     message = (
@@ -32,9 +29,7 @@ def _too_dense(since: int, until: int) -> TooDense:
         f"where the search reached its limit of {MAX_BLOCKED:,} blocked stretches in a row. "
         "Use fewer, longer windows, or a rule that leaves the blocked time out."
     )
-    error = TooDense([Problem((), message)])
-    error.reached = until
-    return error
+    return TooDense([Problem((), message)])
 
 
 class Patience:

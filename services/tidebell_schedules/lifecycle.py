@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from schedule_core import Lane, Schedule
 from tidebell_contracts.commands import Await
 from tidebell_contracts.schedule_facts import Change, CursorMoved, EndOwed, EndSettled, Status, StatusChanged
-from tidebell_schedules.raising import Raising, coming
+from tidebell_schedules.raising import Raising, search
 
 
 def follow_apply(raising: Raising, version: int, *, edited: bool) -> None:
@@ -85,9 +85,9 @@ def _start(raising: Raising, schedule: Schedule, lane: Lane, at: float, *, with_
     state = raising.state
     cursor = state.cursors.get(lane)
     after = max(at, min(cursor.after, raising.now)) if cursor else at
-    _, due = coming(schedule.occurrences(lane, after))
-    if due is not None or cursor:
-        raising.record(CursorMoved(*lane, after, due))
+    coming = next(search(schedule, lane, after), None)
+    if coming or cursor:
+        raising.record(CursorMoved(*lane, after, coming.time if coming else None))
     if with_open_windows and len(schedule.event_types) > 1:
         for window in schedule.open_windows(lane, after):
             key = raising.key(lane, window)

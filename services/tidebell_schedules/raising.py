@@ -16,12 +16,13 @@ from tidebell_contracts.times import rfc3339
 from tidebell_schedules.state import ScheduleState
 
 CATCH_UP_LIMIT = 1000
+SEARCH_AGAIN_SECONDS = 60
 AT_ONCE = 1000
 """Of one range's occurrences, so that a long `grace` can't make one transaction huge."""
 
 
 class Announcement(Struct, gc=False):
-    """An event to publish. They sort into the order of publishing: by time, ends first, then by range."""
+    """An event to publish. At one `time` those of a lower `rank` go first: ends before starts."""
 
     time: float
     rank: int
@@ -32,6 +33,10 @@ class Announcement(Struct, gc=False):
     catalog: int
     workflow: str | None
     data: Any
+
+
+class SearchAgain(Occurrence):
+    """Stands in for the next occurrence, where that lies beyond a gap too dense for one search."""
 
 
 class Marks(NamedTuple):
@@ -87,15 +92,14 @@ class Raising:
         if cursor.due <= last_missed:
             self._catch_up(schedule, lane, after, last_missed, ending)
             after = last_missed
-        occurrence, due, rest = self._walk(schedule, lane, after)
+        occurrence, rest = self._walk(schedule, lane, after)
         count = 0
-        while occurrence and occurrence.time <= until and (count < AT_ONCE or ending):
+        while type(occurrence) is Occurrence and occurrence.time <= until and (count < AT_ONCE or ending):
             self.raise_occurrence(schedule, lane, occurrence)
-            after, count = occurrence.time, count + 1
-            occurrence, due = coming(rest)
-        if occurrence:
+            after, occurrence, count = occurrence.time, next(rest, None), count + 1
+        if type(occurrence) is Occurrence:
             self.state.walks[lane] = schedule, occurrence, rest
-        self.record(CursorMoved(*lane, after, due))
+        self.record(CursorMoved(*lane, after, occurrence.time if occurrence else None))
 
     def raise_occurrence(self, schedule: Schedule, lane: Lane, occurrence: Occurrence, marks: Marks = ON_TIME) -> None:
         if (key := self.key(lane, occurrence)) not in self.state.status.dropped:
@@ -149,14 +153,12 @@ class Raising:
         )
         self.tell(events.MISSED, derive("missed", occurrence_id(self.state.name, *lane, first)), lane.range, missed)
 
-    def _walk(
-        self, schedule: Schedule, lane: Lane, after: float
-    ) -> tuple[Occurrence | None, int | None, Iterator[Occurrence]]:
-        """What is `coming` after that instant, and the rest."""
+    def _walk(self, schedule: Schedule, lane: Lane, after: float) -> tuple[Occurrence | None, Iterator[Occurrence]]:
+        """The first occurrence after that instant, and the rest."""
         walk = self.state.walks.pop(lane, None)
         if walk and walk[0] is schedule and walk[1].time == after + 1:
-            return walk[1], walk[1].time, walk[2]
-        return *coming(rest := schedule.occurrences(lane, after)), rest
+            return walk[1:]
+        return next(rest := search(schedule, lane, after), None), rest
 
     def _catch_up(self, schedule: Schedule, lane: Lane, after: float, until: float, ending: str | None) -> None:
         body, count = self.body, schedule.count(lane, after, until)
@@ -200,13 +202,14 @@ class Raising:
         )
 
 
-def coming(occurrences: Iterator[Occurrence]) -> tuple[Occurrence | None, int | None]:
-    """The next, and when the cursor is due. In a gap too long for one search, that is when to search on."""
+def search(schedule: Schedule, lane: Lane, after: float) -> Iterator[Occurrence]:
     try:
-        occurrence = next(occurrences, None)
-    except TooDense as gap:
-        return None, gap.reached
-    return occurrence, occurrence.time if occurrence else None
+        for occurrence in schedule.occurrences(lane, after):
+            yield occurrence
+            after = occurrence.time
+    except TooDense:
+        yield from schedule.occurrences(lane, after, near := int(after) + SEARCH_AGAIN_SECONDS)
+        yield SearchAgain(near + 1)
 
 
 def event_id(key: str, kind: str) -> str:

@@ -20,7 +20,7 @@ def tell(runs: Mapping[int, Run], around: Surroundings) -> None:
     changed = list(islice((number for number, run in runs.items() if run.facts), WORK_ITEMS_PER_TURN + 1))
     if burst := len(changed) > WORK_ITEMS_PER_TURN:
         changed = sorted({*around.lines, *(it.item.number for it in around.publications if it.type == FAILED)})
-        logger.debug("work_items_advanced", count=len(runs))
+        logger.debug("busy_turn", work_items=len(runs))
     for number in changed:
         _tell(runs[number], briefly=burst)
 

@@ -232,16 +232,16 @@ def close_silently(self, window, marks=None):
 
 BREAKS = {
     "a wake-up was lost": [(KeptEvents, "arrivals", lambda *_: [])],
-    "not repeatable ran twice": [(attempts, "_repeatable", lambda step: True)],
+    "not repeatable ran twice": [
+        (attempts, "interrupt", lambda run, branch, began, real=attempts.interrupt: real(run, branch, began=False))
+    ],
     "before the log had its start": [(UnrulyLog, "when_published", lambda log, sender, then: then())],
     "not one id for each occurrence": [(raising.Raising, "close", close_silently)],
     "not one work item for each match": [
         (KeptEvents, "keep", forgetful(KeptEvents.keep)),
         (batch, "work_item_id", lambda *_: uuid.uuid4().hex),
     ],
-    "the rebuilt work_item_keys differs": [
-        (rebuild.Folding, "_write", lambda self, t, it: Ledger(t).write([r[:4] for r in it]))
-    ],
+    "the rebuilt work_item_keys differs": [(rebuild.Folding, "_write", lambda self, t, it: Ledger(t).write(it))],
 }
 
 

@@ -156,12 +156,19 @@ def test_two_replicas_raise_each_occurrence_once(system):
     assert (len(system.events()), system.states()) == (4, ["completed"] * 3 + ["waiting"])
 
 
-def test_a_gap_too_dense_for_one_search_loses_no_occurrence_at_either_edge(system, monkeypatch):
-    each_occurrence = "{every: 2m, starts: 2027-01-04 00:04, ends: 2027-01-04 12:00, duration: 30s}"
-    system.apply(
-        f"timetables: {{T: {{ranges: {{Dense: {each_occurrence}}}}}}}\n"
-        "schedules: {S: {cron: '*/2 * * * *', ends: 2027-01-04 12:04, not_during: [T], always_active: true}}"
-    )
-    monkeypatch.setattr("schedule_core.constraints.MAX_BLOCKED", 100)
-    system.advance("13:00")
-    assert (system.raised(), missed(system)) == ([f"{at}:00 Recurring" for at in ("00:02", "12:02", "12:04")], [])
+@pytest.mark.parametrize(
+    ("offset", "times"), [("0s", ["01:00", "02:00"]), ("-30m", ["00:30", "01:30"]), ("2h", ["03:00", "04:00"])]
+)
+def test_a_gap_too_dense_for_one_search_loses_no_occurrence_at_either_edge(embedded, monkeypatch, offset, times):
+    embedded.apply(f"""
+timetables:
+  T: {{ranges: {{Dense: {{every: 2m, starts: 2027-01-04 01:02, ends: 2027-01-04 01:58, duration: 30s}}}}}}
+  W:
+    ranges:
+      R: {{cron: "*/2 * * * *", starts: 2027-01-04 01:00, ends: 2027-01-04 02:00, duration: 10s, not_during: [T]}}
+schedules: {{S: {{time_ranges: {{of: [W], events: [start]}}, offset: {offset}, always_active: true}}}}
+""")
+    monkeypatch.setattr("schedule_core.constraints.MAX_BLOCKED", 15)
+    embedded.advance("05:00")
+    assert [event["time"][11:16] for event in embedded.events()] == times
+    assert missed(embedded) == []

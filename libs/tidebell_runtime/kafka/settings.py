@@ -37,7 +37,7 @@ class KafkaSettings:
         prefix = environment.get("TIDEBELL_TOPIC_PREFIX", "")
         if not re.fullmatch(r"[A-Za-z0-9._-]{0,200}", prefix):
             raise ValueError("TIDEBELL_TOPIC_PREFIX must be at most 200 letters, digits, dots, dashes and underscores")
-        partitions = given.get("PARTITIONS") or "4"
+        partitions = given.get("PARTITIONS") or str(cls.partitions)
         if not re.fullmatch(r"[1-9][0-9]{0,2}", partitions):
             raise ValueError(f"{_VARIABLE}_PARTITIONS must be a number from 1 to 999, not {partitions!r}")
         return cls(servers, prefix, int(partitions), _tls(given), _login(given))

@@ -12,6 +12,7 @@ from schedule_core import START
 from tidebell_contracts import events
 from tidebell_contracts.commands import HandleEvent
 from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, ScheduleFact
+from tidebell_contracts.times import instant_of
 from tidebell_contracts.work_item_facts import HoldsPlaced, HoldsReleased, WorkItemFact
 from tidebell_runtime.store import Row, Transaction
 from tidebell_runtime.turn import Turn
@@ -238,7 +239,8 @@ class MemoryEvents(kept_events.KeptEvents):
         self._by_key = defaultdict(list, kept)
         gone = bisect_left(list(self._commands.values()), before, key=attrgetter("logged_at"))
         self._commands = dict(islice(self._commands.items(), gone, None))
-        self._room = 4 * len(self._commands) + 100
+        self._open = {key: it for key, it in self._open.items() if _end_of(it) >= before}
+        self._room = 4 * len(self._commands) + len(self._open) + 100
 
     def known(self, uids: list[str]) -> list[str]:
         return list(self._outside.intersection(uids))
@@ -263,3 +265,7 @@ class MemoryEvents(kept_events.KeptEvents):
     def _newest(self, schedule: str, range_name: str | None) -> Iterable[HandleEvent]:
         its = (it for it in reversed(self._open.values()) if it.event["data"]["schedule_name"] == schedule)
         return (it for it in its if range_name in (None, it.event["data"]["time_range_name"]))
+
+
+def _end_of(start: HandleEvent) -> float:
+    return instant_of(start.event["data"]["time_range_end"])

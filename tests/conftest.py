@@ -4,12 +4,19 @@ import os
 from collections.abc import Generator
 
 import pytest
+import structlog
 
 from tests.support.processes import deployment
 from tests.support.stack import cluster, stack
 from tests.support.system import embedded, environment, system
 
 __all__ = ["cluster", "deployment", "embedded", "environment", "stack", "system"]
+
+
+@pytest.fixture(autouse=True)
+def _usual_log_level() -> None:
+    """A command that ran in this process, such as `rebuild`, may have left it raised."""
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(0))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -124,7 +124,7 @@ class _Postgres(Transaction):
 
 
 def _array(values: list[Any]) -> str:
-    """In PostgreSQL's notation. The driver would take twenty times as long over it."""
+    """In PostgreSQL's notation. The driver is slow to write one."""
     return "{" + ",".join(['"' + str(it).replace("\\", "\\\\").replace('"', '\\"') + '"' for it in values]) + "}"
 
 

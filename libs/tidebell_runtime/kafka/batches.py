@@ -1,4 +1,4 @@
-"""Hands kafka-python's producer whole batches. `send` would cost fifteen times as much, in checks, locks and futures.
+"""Hands kafka-python's producer whole batches. `send` would cost many times as much, in checks, locks and futures.
 
 This reaches into kafka-python, which is why it is pinned.
 """

@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BROKERS ?= 1
-PYTEST ?= -n 2 --dist loadfile
+# Many tests wait on servers, so three workers keep two cores busy.
+PYTEST ?= -n 3 --dist loadfile
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 

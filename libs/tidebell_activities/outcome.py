@@ -60,9 +60,13 @@ def _validate(activity: Activity, inputs: dict[str, Any]) -> Inputs:
 def _recordable(outputs: Any, redact: Redact) -> dict[str, Any]:
     if outputs is None:
         return {}
-    plain, fields = {}, outputs.__pydantic_fields__ if isinstance(outputs, Outputs) else None
-    for name, value in (outputs if fields is None else vars(outputs)).items():
-        name = _text(name, redact) if fields is None else fields[name].alias or name
+    if isinstance(outputs, Outputs):
+        fields = outputs.__pydantic_fields__
+        named = [(fields[name].alias or name, value) for name, value in vars(outputs).items()]
+    else:
+        named = [(_text(name, redact), value) for name, value in outputs.items()]
+    plain = {}
+    for name, value in named:
         try:
             plain[name] = _plain(value, redact, MAX_DEPTH)
         except RecursionError:

@@ -76,9 +76,9 @@ class Turn:
         if not self._records:
             return []
         # A turn's messages differ in four places only, so the rest is encoded once.
-        number, text = orjson.Fragment("%d"), orjson.Fragment("%b")
+        number, text = Raw(b"%d"), Raw(b"%b")
         data = {"sequence": number, "at": self.now, "facts": text}
-        form = orjson.dumps(wrap(kind, "history-%d", source, "", rfc3339(self.now), data) | {"subject": text})
+        form = to_json(wrap(kind, "history-%d", source, "", rfc3339(self.now), data) | {"subject": text})
         messages = [Message(topic, to, form % (n, to_json(to), n, facts)) for to, n, facts, _ in self._records[:-1]]
         subject, n, facts, _ = self._records[-1]
         data |= {"sequence": n, "facts": Raw(facts), "catalog": self.catalog}

@@ -80,8 +80,8 @@ class Batch:
         waiting = [(run, branch, wait, wait.key or "") for run in runs for branch, wait in waking.waiting(run)]
         for _, _, wait, key in waiting:
             since[key] = min(waking.looks_back_to(wait), since.get(key, math.inf))
-        past, woken = self._events.past(since) if since else {}, {}
-        for run, branch, wait, key in [each for each in waiting if each[3] in past] if past else ():
+        past, woken = self._events.past(since), {}
+        for run, branch, wait, key in (each for each in waiting if each[3] in past):
             unspent = [uid for uid in past[key] if not waking.is_spent(run, wait, uid)]
             if any(waking.offer(run, branch, wait, arrival) for arrival in self._events.arrivals(key, unspent)):
                 woken[run.item.number] = run

@@ -29,9 +29,7 @@ class _Builder(DefaultRecordBatchBuilder):  # type: ignore[misc]
 
 
 def send_all(producer: Any, topic: str, entries: Iterable[Entry], headers: Headers) -> list[Any]:
-    """Gives a future for each batch."""
-    # That is its first record's, which would say nothing of the second half of a batch that was split.
-    producer._sender._can_split = lambda *_: False
+    """Gives a future for each batch, which is its first record's."""
     count, accumulator, futures = len(producer.partitions_for(topic)), producer._accumulator, []
     by_partition = defaultdict(list)
     for entry in entries:

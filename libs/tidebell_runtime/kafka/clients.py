@@ -96,7 +96,7 @@ def consumer(settings: KafkaSettings, wait_ms: int) -> Any:
 
 
 def producer(settings: KafkaSettings) -> Any:
-    return KafkaProducer(
+    made = KafkaProducer(
         **_common(settings),
         acks="all",
         partitioner=_Partitioner(),
@@ -108,6 +108,9 @@ def producer(settings: KafkaSettings) -> Any:
         # Only a limit: each publish ends with a flush.
         linger_ms=50,
     )
+    # A batch has one future, which would say nothing of the second half of one that was split.
+    made._sender._can_split = lambda *_: False
+    return made
 
 
 def close_producer(producer: Any) -> None:

@@ -1,14 +1,14 @@
 """A schedule: its occurrences lane by lane, and its events."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from heapq import heappop, heappush, merge
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from .bodies import NO_RANGE, POLICY_KEYS, Body, Lane, edges_of, refs_in, timetable_of
+from .bodies import NO_RANGE, POLICY_KEYS, Body, Lane, edges_of, refs_in
 from .clock import FIRST, LAST, clock_of
 from .constraints import Constrained
 from .describe import describe
@@ -73,11 +73,9 @@ class Schedule:
     def lanes(self) -> list[Lane]:
         return list(dict.fromkeys(self._lanes()))
 
-    def has_range(self, name: str) -> bool:
-        return any(
-            name in self.timetables.range_names(timetable_of(ref)) and (isinstance(ref, str) or ref["range"] == name)
-            for ref in self.body.get("time_ranges", {}).get("of", ())
-        )
+    def lanes_of(self, range_name: str | None) -> Sequence[Lane]:
+        """Those of the ranges with that name, or all of them."""
+        return self._lanes_by_range.get(range_name, ())
 
     def check(self) -> None:
         """Refuses unknown references, and a schedule that fires at no time, past or future."""
@@ -182,6 +180,16 @@ class Schedule:
             if self.event_types == (END,):
                 series = union([Ends(part) for part in time_range.parts])
         return constrained(placed(series, self.body, self.clock), self.body, self.timetables.gate(self.body), clock)
+
+    @cached_property
+    def _lanes_by_range(self) -> dict[str | None, list[Lane]]:
+        def index() -> dict[str | None, list[Lane]]:
+            found: dict[str | None, list[Lane]] = {None: self.lanes()}
+            for lane in found[None]:
+                found.setdefault(lane.range, []).append(lane)
+            return found
+
+        return self.timetables.remember(("lanes", repr(self.body.get("time_ranges"))), index)
 
     def _lanes(self) -> Iterator[Lane]:
         if "time_ranges" not in self.body:

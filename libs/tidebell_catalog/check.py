@@ -38,7 +38,7 @@ def unsatisfiable(schedule: Schedule, name: str, kind: str | None, range_name: s
     """Why no event of the schedule has that event type and range, if none does."""
     if kind and kind not in schedule.event_types:
         return Problem(("event_type",), f"{name!r} raises no {kind}, only {' and '.join(schedule.event_types)}")
-    if range_name and not schedule.has_range(range_name):
+    if range_name and not schedule.lanes_of(range_name):
         hint = did_you_mean(range_name, [lane.range for lane in schedule.lanes()])
         return Problem(("time_range_name",), f"{name!r} has no time range {range_name!r}.{hint}")
     return None

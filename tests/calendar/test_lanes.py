@@ -22,7 +22,8 @@ def test_lanes_and_event_types() -> None:
     one = schedule("time_ranges: {of: [{timetable: Customers, range: B}], events: [end]}", CUSTOMERS)
     assert (plain.lanes(), both.lanes(), one.lanes()) == ([NO_RANGE], [A, B], [B])
     assert (both.event_types, one.event_types) == ((START, END), (END,))
-    assert [each.has_range("A") for each in (plain, both, one)] == [False, True, False]
+    assert [list(each.lanes_of("A")) for each in (plain, both, one)] == [[], [A], []]
+    assert [each.lanes_of(None) for each in (plain, both, one)] == [[NO_RANGE], [A, B], [B]]
 
 
 def test_counting_and_the_newest_of_a_dense_rule() -> None:

@@ -68,6 +68,26 @@ def test_every_start_has_its_end(seed: int) -> None:
     assert open_before + raised[START] == raised[END] + open_after
 
 
+@pytest.mark.parametrize("seed", range(300, 340))
+def test_the_ranges_at_an_instant_are_those_with_a_window_that_holds_it(seed: int) -> None:
+    rng, trial = random.Random(seed), random_trial(seed)
+    ranges = {f"R{n}": random_trial(seed + 100 * n).file["timetables"]["W"]["ranges"] for n in range(4)}
+    ranges = {name: next(iter(its.values())) for name, its in ranges.items()}
+    ranges["Long"] = {"yearly": {"month": rng.choice(("mar", "oct")), "day": 1}, "duration": f"{rng.randint(90, 500)}d"}
+    ranges["Twice"] = [{"cron": "0 */2 * * *", "duration": "3h"}, {"cron": "30 1 * * *", "duration": "1s"}]
+    ranges["Dense"] = {"cron": f"*/{rng.choice((2, 30))} * * * *", "duration": "1m"}
+    bodies = trial.file["timetables"] | {"All": {"ranges": ranges}}
+    timetables = Timetables({name: normalize_timetable(it, trial.zone.key, None) for name, it in bodies.items()})
+    windows = list(timetables.windows("All", trial.after, trial.until))
+    edges = {edge + nudge for name, *both in windows if name != "Dense" for edge in both for nudge in (-1, 0)}
+    # Where the pages that coverage is read in meet.
+    edges |= {(int(trial.until) >> bits << bits) + nudge for bits in (13, 17) for nudge in (-1, 0)}
+    within = sorted(edge for edge in edges if trial.after <= edge < trial.until)
+    for instant in rng.sample(within, 60):
+        holding = sorted({name for name, start, end in windows if start <= instant < end})
+        assert timetables.ranges_at(["All"], instant) == holding, (instant, ranges)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_a_body_is_its_own_normal_form(seed: int) -> None:
     trial = random_trial(seed)

@@ -1,12 +1,11 @@
 """One work item within one turn: what it can see, and what it has decided so far."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import orjson
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tidebell_activities import MAX_OUTPUT_BYTES, Activity
 from tidebell_catalog.catalog import View
@@ -48,8 +47,7 @@ class Slots:
         self.total += count
 
 
-@dataclass
-class Surroundings:
+class Surroundings(Struct, eq=False):
     """What all the work items of a turn see, and what they leave to be done once it has committed."""
 
     now: float
@@ -66,7 +64,6 @@ class Surroundings:
     """Makes a holder's silences, where an Alertmanager is configured."""
     budget: int = STEPS_PER_TURN
     """Steps left to this turn. A work item that finds none left goes on in the next."""
-    lanes: dict[str, dict[str | None, list[Any]]] = field(default_factory=dict)
     attempts: list["Attempt"] = field(default_factory=list)
     publications: list["Publication"] = field(default_factory=list)
     lines: dict[int, dict[int, tuple[str, str]]] = field(default_factory=dict)

@@ -1,11 +1,10 @@
 """Decides what a wait is for, and whether it is still worth waiting."""
 
-from collections import defaultdict
 from typing import Any
 
 from msgspec.structs import replace
 
-from schedule_core import END, NO_RANGE, ONE_TIME, START, Lane, Schedule
+from schedule_core import END, NO_RANGE, ONE_TIME, START, Schedule
 from tidebell_activities.flow import EventWait, Pause, ScheduledWait
 from tidebell_catalog import filters
 from tidebell_catalog.check import unsatisfiable
@@ -105,7 +104,7 @@ def _already_over(run: Run, name: str, kind: str | None, range_name: str | None)
     """None if such an event is still to come, and the event of a One Time that is past. Else it fails the step."""
     try:
         schedule = _satisfiable(run, name, kind, range_name)
-        if _has_more(run, name, schedule, kind, range_name):
+        if _has_more(run, schedule, kind, range_name):
             return None
         if schedule.event_types == (ONE_TIME,) and (only := next(schedule.occurrences(NO_RANGE, LONG_AGO), None)):
             return {"type": events.SCHEDULED, "time": rfc3339(only.time), "schedule_name": name, "event_type": ONE_TIME}
@@ -126,14 +125,9 @@ def _satisfiable(run: Run, name: str, kind: str | None, range_name: str | None) 
     return schedule
 
 
-def _has_more(run: Run, name: str, schedule: Schedule, kind: str | None, range_name: str | None) -> bool:
-    if name not in run.around.lanes:
-        by_range: dict[str | None, list[Lane]] = defaultdict(list, {None: schedule.lanes()})
-        for lane in by_range[None]:
-            by_range[lane.range].append(lane)
-        run.around.lanes[name] = by_range
+def _has_more(run: Run, schedule: Schedule, kind: str | None, range_name: str | None) -> bool:
     ends = kind != START and END in schedule.event_types
     return any(
         any(schedule.occurrences(lane, run.now)) or (ends and schedule.open_windows(lane, run.now))
-        for lane in run.around.lanes[name][range_name]
+        for lane in schedule.lanes_of(range_name)
     )

@@ -34,42 +34,68 @@ MAIN_JOB = Path(__file__).parents[1] / "examples/maintenance.yaml"
 START = "2027-01-04T00:00:00Z"
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 WEEK = 7 * 86400
+MORE_STEPS = {
+    "check_time": {"id": "open", "do": "check_time", "with": {"ranges": ["Maintenance Periods"]}},
+    "command": {"id": "patch", "do": "command", "with": {"run": ["patch", "${{ event.time_range_name }}"]}},
+}
+AS_A_TEST = """
+import sys
+from tidebell.testing import Simulation
+with Simulation(sys.argv[1], sys.argv[2]) as simulation:
+    print(len(simulation.run(sys.argv[3]).items(state="completed")))
+"""
 
 
-def definitions(folder: Path, customers: int, slots: int) -> Path:
+def definitions(folder: Path, customers: int, slots: int, duration: str = "4h", step: str | None = None) -> Path:
     """The customers share so many start times a week. The fewer there are, the larger the batches."""
     document = read_yaml(MAIN_JOB.read_text(), MAIN_JOB.name).value
     minutes = {f"Customer {n}": n % slots * (7 * 1440 // slots) for n in range(customers)}
     document["resource_groups"] = {name: {"computers": [f"{name} a", f"{name} b"]} for name in minutes}
     document["timetables"]["Maintenance Periods"]["ranges"] = {
-        name: {"weekly": {"days": [DAYS[at // 1440]]}, "at": f"{at // 60 % 24:02}:{at % 60:02}", "duration": "4h"}
+        name: {"weekly": {"days": [DAYS[at // 1440]]}, "at": f"{at // 60 % 24:02}:{at % 60:02}", "duration": duration}
         for name, at in minutes.items()
     }
+    if step:
+        document["workflows"]["Maintain Servers"]["steps"].insert(2, MORE_STEPS[step])
     path = folder / "definitions.yaml"
     path.write_text(json.dumps(document))
     return path
 
 
-def command(environment: dict[str, str], *words: object) -> tuple[bytes, float, str]:
+def python(environment: dict[str, str], *words: object) -> tuple[bytes, float, str]:
     """Its output, the seconds that it took, and what it cost."""
     began = time.perf_counter()
-    line = [sys.executable, "-m", "tidebell", *map(str, words)]
+    line = [sys.executable, *map(str, words)]
     with subprocess.Popen(line, env=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
     if status:
-        sys.exit(f"{words[0]} failed")
+        sys.exit(f"{line} failed")
     cpu = usage.ru_utime + usage.ru_stime
     return output, seconds, f"{seconds:.1f} s ({cpu:.1f} s of CPU), at most {usage.ru_maxrss / 1024:.0f} MB"
 
 
-def simulate(folder: Path, customers: int, weeks: int, slots: int) -> None:
-    path = definitions(folder, customers, slots)
-    output, _, cost = command(dict(os.environ), "simulate", path, "--from", START, "--to", f"{7 * weeks}d", "--json")
-    completed = sum(orjson.loads(line)["state"] == "completed" for line in output.splitlines())
-    print(f"simulate: {weeks} weeks, {customers:,} customers, {slots:,} start times: {completed:,} completed in {cost}")
+def simulate(folder: Path, customers: int, weeks: int, slots: list[int]) -> None:
+    """At each number of start times; and at the greatest, as a user's test and with more to do."""
+    environment, length, most = dict(os.environ), f"{7 * weeks}d", max(slots)
+
+    def from_the_command_line(label: str, path: Path) -> None:
+        output, _, cost = python(
+            environment, "-m", "tidebell", "simulate", path, "--from", START, "--to", length, "--json"
+        )
+        completed = sum(orjson.loads(line)["state"] == "completed" for line in output.splitlines())
+        print(f"  {label}: {completed:,} completed in {cost}")
+
+    print(f"simulate: {weeks} weeks, {customers:,} customers")
+    for count in sorted(slots):
+        from_the_command_line(f"{count:,} start times", definitions(folder, customers, count))
+    output, _, cost = python(environment, "-c", AS_A_TEST, definitions(folder, customers, most), START, length)
+    print(f"  the same through tidebell.testing: {int(output):,} completed in {cost}")
+    from_the_command_line("the same with windows of 3h55m", definitions(folder, customers, most, "3h55m"))
+    for step in MORE_STEPS:
+        from_the_command_line(f"the same with a {step} step", definitions(folder, customers, most, step=step))
 
 
 def live(environment: dict[str, str], path: Path, weeks: int) -> tuple[int, int]:
@@ -105,7 +131,7 @@ def rebuild(folder: Path, customers: int, weeks: int) -> None:
         # In a process of its own, since a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1) as pool:
             records, facts = pool.submit(live, environment, path, length).result()
-        _, seconds, cost = command(environment, "rebuild")
+        _, seconds, cost = python(environment, "-m", "tidebell", "rebuild")
         rates = f"{facts / seconds:,.0f} facts/s, {records / seconds:,.0f} records/s"
         print(f"rebuild: {facts:,} facts in {records:,} history records in {cost}: {rates}")
 
@@ -118,8 +144,8 @@ def main() -> None:
     parser.add_argument("--slots", type=int, nargs="+", default=[7, 168, 1000], help="start times a week, to simulate")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for slots in given.slots if given.only != "rebuild" else ():
-            simulate(Path(folder), given.customers, given.weeks, slots)
+        if given.only != "rebuild":
+            simulate(Path(folder), given.customers, given.weeks, given.slots)
         if given.only != "simulate":
             rebuild(Path(folder), given.customers, given.weeks)
 

@@ -3,10 +3,12 @@
 from datetime import UTC, datetime
 from functools import lru_cache
 
+import orjson
+
 
 @lru_cache(maxsize=4096)
 def rfc3339(instant: float) -> str:
-    return datetime.fromtimestamp(instant, UTC).isoformat().replace("+00:00", "Z")
+    return orjson.dumps(datetime.fromtimestamp(instant, UTC), option=orjson.OPT_UTC_Z)[1:-1].decode()
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import orjson
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 
 from tidebell_contracts.envelope import encode, wrap
 from tidebell_contracts.history import Answered
@@ -23,36 +23,33 @@ Recorded = tuple[str, int, bytes, Sequence[Any]]
 """A subject, a sequence number, and some facts as JSON and as objects."""
 
 
-class Turn:
+class Turn(Struct, eq=False):
     """Replicas of a service take turns on one row's lock, so each turn sees all that the ones before it did."""
 
-    def __init__(
-        self, transaction: Transaction, service: str, now: float, sequence: int, catalog: int, positions: dict[int, int]
-    ) -> None:
-        self.transaction = transaction
-        self.service = service
-        self.sequence = sequence
-        self.catalog = catalog
-        self.positions = positions
-        self.now = now
-        self.horizon = now
-        """How far the commands have been read, by the log's clock. Earlier than now while there is a backlog."""
-        self.matched_until: float | None = None
-        """How far the matcher has read, once some wait has asked."""
-        self.due = math.inf
-        """When the service next has something to do."""
-        self.fault: str | None = None
-        """Set when a duty's first input broke the turn before, so that the duty sets that input aside."""
-        self.messages: list[Message] = []
-        self._records: list[Recorded] = []
-        self._answers: list[tuple[str, Answered]] = []
-        self._found: tuple[int, int, str] | None = None
+    transaction: Transaction
+    service: str
+    sequence: int
+    catalog: int
+    positions: dict[int, int]
+    now: float
+    horizon: float
+    """How far the commands have been read, by the log's clock. Earlier than now while there is a backlog."""
+    matched_until: float | None = None
+    """How far the matcher has read, once some wait has asked."""
+    due: float = math.inf
+    """When the service next has something to do."""
+    fault: str | None = None
+    """Set when a duty's first input broke the turn before, so that the duty sets that input aside."""
+    messages: list[Message] = field(default_factory=list)
+    _records: list[Recorded] = field(default_factory=list)
+    _answers: list[tuple[str, Answered]] = field(default_factory=list)
+    _found: tuple[int, int, str] | None = None
 
     @classmethod
     def take(cls, transaction: Transaction, service: str, clock: Clock, *, shared: bool) -> "Turn":
         sql = "SELECT sequence, catalog, positions, taken_at FROM turns WHERE service = ?"
         [(sequence, catalog, positions, taken_at)] = transaction.run(sql + " FOR UPDATE" * shared, service)
-        turn = cls(transaction, service, clock(), sequence, catalog, positions_in(positions))
+        turn = cls(transaction, service, sequence, catalog, positions_in(positions), now := clock(), now)
         if abs(turn.now - taken_at) < HEARTBEAT_SECONDS:
             turn._found = sequence, catalog, positions
         return turn

@@ -20,7 +20,7 @@ logger = structlog.get_logger()
 
 
 class Matching:
-    """Holds no state of its own, so Faust and the embedded loop can both feed it."""
+    """Holds no state of its own, so Faust, the embedded loop and a simulation can all feed it."""
 
     def __init__(self, definitions: Definitions) -> None:
         self._definitions = definitions

@@ -27,6 +27,7 @@ logger = structlog.get_logger()
 EVENTS_PER_TURN = 5000
 LINES_PER_TURN = 20
 SET_ASIDE_SECONDS = 60
+_IN_ORDER = attrgetter("time", "rank", "range", "schedule", "id")
 
 
 class ScheduleService(Service):
@@ -131,7 +132,7 @@ class ScheduleService(Service):
         if turn.catalog + 1 < version or turn.horizon < turn.now:
             return False
         due = self._ledger.due(turn.now, limit)
-        names = list(dict.fromkeys(name for name, _ in due))
+        names = list(dict(due))
         if turn.catalog < version and (late := [name for name in names if name in self._schedules_behind(turn)]):
             self._follow(turn, late)
             return True
@@ -166,7 +167,7 @@ class ScheduleService(Service):
                 news, news_id = commands.LookAgain(schedule=raising.state.name), derive("enabled", str(turn.sequence))
                 turn.messages.append(command_message(news, news_id, self.SOURCE, news.schedule, turn.now))
         if announcements:
-            announcements.sort(key=attrgetter("time", "rank", "range", "schedule", "id"))
+            announcements.sort(key=_IN_ORDER)
             turn.messages += map(_message, announcements)
         if announcements and self.TELLS:
             turn.transaction.after_commit.append(partial(_tell, announcements))

@@ -1,10 +1,8 @@
 """Runs attempts on threads, apart from the turns, so that a slow activity holds nothing else up."""
 
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from operator import attrgetter
 
 from msgspec import Struct, field
 
@@ -34,7 +32,8 @@ class Runner:
         self.lease = Lease()
         self.jobs: dict[tuple[int, int], Job] = {}
         """By work item and token, from the commit of their start until the commit of their result."""
-        self.by_workflow: Counter[str] = Counter()
+        self.by_workflow: dict[str, int] = {}
+        """How many of the jobs each workflow has, if any."""
         self.finished: list[Job] = []
         self._environment = environment
         self._secrets = Secrets(environment)
@@ -50,7 +49,7 @@ class Runner:
                 it, Context(it.key, it.ordinal, it.work_item, it.step, secrets, environment, fence)
             )
             jobs.append(job)
-        self.by_workflow += by_workflow(jobs)
+            self.by_workflow[it.workflow] = self.by_workflow.get(it.workflow, 0) + 1
         return jobs
 
     def launch(self, jobs: list[Job]) -> None:
@@ -59,9 +58,11 @@ class Runner:
     def release(self, jobs: list[Job]) -> None:
         """The first finished jobs, once their results are committed."""
         del self.finished[: len(jobs)]
-        self.by_workflow -= by_workflow(jobs)
         for job in jobs:
-            del self.jobs[job.attempt.number, job.attempt.token]
+            it = job.attempt
+            del self.jobs[it.number, it.token]
+            if left := self.by_workflow.pop(it.workflow) - 1:
+                self.by_workflow[it.workflow] = left
 
     def stop(self, job: Job, why: str, *, lost: bool = False) -> None:
         with job.lock:
@@ -103,7 +104,3 @@ class Runner:
             if outcome.error:
                 self._stop_if_lost(job)  # A command that the sentry killed was interrupted, and did not fail.
             self.finish(job, outcome)
-
-
-def by_workflow(jobs: Iterable[Job]) -> Counter[str]:
-    return Counter(map(attrgetter("attempt.workflow"), jobs))

@@ -19,7 +19,7 @@ from tidebell_work_items.filing import Filing
 from tidebell_work_items.kept_events import KeptEvents
 from tidebell_work_items.leases import SharedLease
 from tidebell_work_items.ledger import Cache, Ledger
-from tidebell_work_items.runner import Job, Runner, by_workflow
+from tidebell_work_items.runner import Job, Runner
 from tidebell_work_items.settings import Settings
 from tidebell_work_items.silences import Silences
 
@@ -145,11 +145,10 @@ class WorkItemService(Service):
         batch, jobs = self._batch, self.runner.finished[:limit]
         if not jobs:
             return False
-        self._results_at = time.monotonic()
+        self._results_at = turn.now
         runs = batch.load([job.attempt.number for job in jobs])
-        for workflow, count in by_workflow(jobs).items():
-            batch.around.slots.take(workflow, -count)
         for job in jobs:
+            batch.around.slots.take(job.attempt.workflow, -1)
             run = batch.runs.get(job.attempt.number)
             if run and job.outcome and (branch := _branch_of(run, job)):
                 if job.lost and job.outcome.error:
@@ -183,10 +182,11 @@ class WorkItemService(Service):
 
     def _fill_slots(self, turn: Turn, limit: int) -> bool:
         slots = self._batch.around.slots
-        ready = self._filing.in_use(keys.READY) if slots.total < slots.limit else []
+        if slots.total >= slots.limit or not (ready := self._filing.in_use(keys.READY)):
+            return False
         # Workflows share what is free, and take it in turns to choose first.
         self._ready_turns += 1
-        first = self._ready_turns % len(ready) if ready else 0
+        first = self._ready_turns % len(ready)
         moved = False
         for left, key in zip(range(len(ready), 0, -1), ready[first:] + ready[:first], strict=True):
             if (share := min(limit, math.ceil(slots.free(key.removeprefix(keys.READY)) / left))) > 0:
@@ -195,7 +195,7 @@ class WorkItemService(Service):
         return moved and slots.total < slots.limit
 
     def _obey(self, turn: Turn, limit: int) -> bool:
-        if time.monotonic() - self._results_at < QUICK_STEP_SECONDS:
+        if 0 <= turn.now - self._results_at < QUICK_STEP_SECONDS:
             # Slots are about to come free, and a command left in the log costs less than a step queued in the tables.
             limit = min(limit, max(LEAST_COMMANDS, self._batch.around.slots.spare))
         if not (records := self.take(turn, limit)):

@@ -155,3 +155,26 @@ def test_a_terminal_sees_progress():
             while more := terminal.read(4096):
                 shown += more
     assert re.search(rb"simulating.*\d%", shown)
+
+
+ASKING = """
+workflows:
+  Ask:
+    triggers: [{event: {type: Ask}}]
+    steps:
+      - {id: tell, do: command, with: {run: [tell]}}
+      - {id: hear, do: wait_for_event, timeout: 1h, with: {type: Reply, all: {n: "${{ event.n }}"}}}
+"""
+
+
+def event(kind, n, time):
+    return {"specversion": "1.0", "id": f"{kind}{n}", "source": "/t", "type": kind, "data": {"n": n}, "time": time}
+
+
+@pytest.mark.parametrize("burst", [1, 300, 2000])
+def test_an_event_at_the_very_timeout_counts_however_many_come_with_it(burst):
+    due = "2027-01-04T01:00:00Z"
+    with simulated(ASKING) as simulation:
+        simulation.expect([event("Ask", n, MONDAY) for n in (0, -1)])
+        simulation.expect(event("Reply", n, due) for n in reversed(range(burst))).run("2h")
+        assert [(it["state"], it["ended_at"]) for it in simulation.items()] == [("completed", due), ("failed", due)]

@@ -28,6 +28,7 @@ from tidebell_work_items.ledger import Dated, Ledger, Stored, about, progress_of
 T = TypeVar("T", bound=tuple[Any, ...])
 
 NO_DATABASE = Transaction(None)
+_HOLDS = {HoldsPlaced, HoldsReleased}
 _LOGGED_AT = attrgetter("command.logged_at")
 
 
@@ -95,7 +96,7 @@ class MemorySchedules(schedules.Ledger):
 
 
 class MemoryLedger(Ledger):
-    """`watch` sees each record as it is made. If `forgetful`, only its row is left of a work item that has ended."""
+    """`watch` sees each record as it is made. An ended work item leaves its row and, unless `forgetful`, its history."""
 
     def __init__(self, watch: Callable[[WorkItem, list[Dated]], None], *, forgetful: bool) -> None:
         super().__init__(NO_DATABASE)
@@ -108,12 +109,16 @@ class MemoryLedger(Ledger):
 
     def rows(self) -> Iterator[Row]:
         """As the `work_items` table would have them, the oldest first."""
-        return (self._rows.get(number) or _row(self.cache.stored[number].item) for number in self._numbers.values())
+        return map(self._row_of, self._numbers.values())
+
+    def live(self) -> Iterator[WorkItem]:
+        """The oldest first."""
+        return (stored.item for stored in self.cache.stored.values())
 
     def rows_like(self, prefix: str) -> list[Row]:
         """Of the work items that it has not forgotten, those whose ids begin so."""
         ids = [prefix] if prefix in self._numbers else [it for it in self._numbers if it.startswith(prefix)]
-        return [_row(stored.item) for stored in self.load([self._numbers[it] for it in ids])]
+        return [self._row_of(number) for it in ids if (number := self._numbers[it]) in self._histories]
 
     def follow(self, sequence: int) -> set[int] | None:
         return set()
@@ -146,20 +151,28 @@ class MemoryLedger(Ledger):
             (history := self._histories[number]).append((turn.now, facts))
             self._watch(item, history)
             for fact in facts:
-                if type(fact) is HoldsPlaced:
-                    self.holds[fact.holder].update(fact.computers)
-                elif type(fact) is HoldsReleased and fact.holder in self.holds:
-                    held = self.holds.pop(fact.holder)
-                    if fact.computers is not None and (left := held.difference(fact.computers)):
-                        self.holds[fact.holder] = left
-            if item.ended and self._forgetful:
-                self._rows[number] = _row(item)
-                del self.cache.stored[number], self._histories[number]
+                if type(fact) in _HOLDS:
+                    self._hold(fact)
+            if item.ended:
+                self._rows[number] = _row(self.cache.stored.pop(number).item)
+                if self._forgetful:
+                    del self._histories[number]
                 continue
             stored.progress = progress_of(item)
             if (wake_at := stored.progress[-1]) is not None:
                 self._alarms.set((wake_at, number))
         return False
+
+    def _row_of(self, number: int) -> Row:
+        return self._rows.get(number) or _row(self.cache.stored[number].item)
+
+    def _hold(self, fact: WorkItemFact) -> None:
+        if type(fact) is HoldsPlaced:
+            self.holds[fact.holder].update(fact.computers)
+        elif type(fact) is HoldsReleased and fact.holder in self.holds:
+            held = self.holds.pop(fact.holder)
+            if fact.computers is not None and (left := held.difference(fact.computers)):
+                self.holds[fact.holder] = left
 
     def _stands(self, alarm: tuple[float, int]) -> bool:
         stored = self.cache.stored.get(alarm[1])

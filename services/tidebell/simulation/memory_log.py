@@ -2,83 +2,80 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 
 from tidebell_contracts import topics
 from tidebell_runtime.clock import Clock
-from tidebell_runtime.log import Feed, Message, Positions, Record
+from tidebell_runtime.log import Message, Positions, Record
 from tidebell_runtime.store import Transaction
 
 
-class MemoryLog:
-    """One partition a topic. What a service has read past is dropped, except for the definitions."""
+class Topic:
+    """One partition. No simulated turn is tried again, so a record that has been taken is gone."""
 
+    def __init__(self) -> None:
+        self.records: list[Record] = []
+        self.end = 0
+        self.wake: Callable[[], None] = lambda: None
+
+    def take(self, transaction: Transaction, positions: Positions, limit: int) -> list[Record]:
+        page, self.records = self.records[:limit], self.records[limit:]
+        return page
+
+
+class MemoryLog:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.matched: Positions = {}
-        self._records: dict[str, list[Record]] = defaultdict(list)
-        self._heads: dict[str, int] = defaultdict(int)
-        self._wakers: dict[str, list[Callable[[], None]]] = defaultdict(list)
+        self._topics: dict[str, Topic] = defaultdict(Topic)
 
     def publish(self, messages: Sequence[Message]) -> None:
-        now = self._clock()
-        for topic, run in groupby(messages, attrgetter("topic")):
-            records = self._records[topic]
-            numbered = enumerate(run, self._heads[topic] + len(records))
-            records += [
-                Record(topic, 0, n, now, it.key, b"" if it.content else it.value, (), it.content) for n, it in numbered
-            ]
-            for wake in self._wakers[topic]:
-                wake()
+        now, written = self._clock(), {}
+        for it in messages:
+            topic = written[it.topic] = self._topics[it.topic]
+            value = b"" if it.content else it.value
+            topic.records.append(Record(it.topic, 0, topic.end, now, it.key, value, (), it.content))
+            topic.end += 1
+        for topic in written.values():
+            topic.wake()
+
+    def pipe(self, name: str, through: Callable[[list[Record]], list[Message]]) -> None:
+        """Each of the topic's records is read as soon as it is published, and what comes of it is published too."""
+        topic = self._topics[name]
+
+        def pass_on() -> None:
+            records, topic.records = topic.records, []
+            self.publish(through(records))
+
+        topic.wake = pass_on
 
     def send_again(self, record: Record) -> None:
         self.publish([Message(record.topic, record.key or "", record.value)])
 
     def stage(self, transaction: Transaction, sender: str, messages: Sequence[Message]) -> None:
-        if messages:
-            transaction.after_commit.append(partial(self.publish, messages))
+        transaction.after_commit.append(partial(self.publish, messages))
 
     def when_published(self, sender: str, then: Callable[[], None]) -> None:
         then()
 
-    def follow(self, topic: str, wake: Callable[[], None]) -> Feed:
-        self._wakers[topic].append(wake)
-        return _Feed(self, topic)
-
-    def take(self, topic: str, position: int, limit: int) -> list[Record]:
-        records, start = self._records[topic], position - self._heads[topic]
-        page = records[start : start + limit]
-        if start and topic != topics.DEFINITIONS:
-            del records[:start]
-            self._heads[topic] = position
-        return page
+    def follow(self, topic: str, wake: Callable[[], None]) -> Topic:
+        """The last to follow a topic, or to pipe it, is its one reader."""
+        self._topics[topic].wake = wake
+        return self._topics[topic]
 
     def read(self, topic: str, positions: Positions) -> Iterator[Record]:
-        return iter(self._records[topic][max(0, positions.get(0, 0) - self._heads[topic]) :])
+        return iter(self._topics[topic].records[max(0, positions.get(0, 0) - self.heads(topic)[0]) :])
 
     def heads(self, topic: str) -> Positions:
-        return {0: self._heads[topic]}
+        return {0: self._topics[topic].end - len(self._topics[topic].records)}
 
     def lag(self, topic: str, positions: Positions) -> int:
-        return self._heads[topic] + len(self._records[topic]) - positions.get(0, 0)
+        return self._topics[topic].end - positions.get(0, 0)
 
     def matcher_positions(self) -> Positions:
-        return self.matched
+        return self.heads(topics.EVENTS)
 
     def trouble(self) -> str | None:
         return None
 
     def close(self) -> None:
         pass
-
-
-@dataclass
-class _Feed:
-    log: MemoryLog
-    topic: str
-
-    def take(self, transaction: Transaction, positions: Positions, limit: int) -> list[Record]:
-        return self.log.take(self.topic, positions.get(0, 0), limit)

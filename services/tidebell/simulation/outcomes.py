@@ -46,27 +46,31 @@ class Outcomes:
         refuse_any([it for index, rule in enumerate(self._rules) if (it := _misnamed(index, rule, view))])
         self._range_of = range_of
         self._used: Counter[int] = Counter()
+        self._stand_in = cache(self._make_stand_in)
 
     def of(self, attempt: Attempt, context: Context) -> tuple[float, Outcome]:
         """How many seconds it takes, and what comes of it."""
-        rule = self._rule_for(attempt)
-
-        def pretend(*_: object) -> dict[str, Any]:
-            outputs = _blank_outputs(attempt.activity) | rule.outputs
-            if rule.fails:
-                raise StepFailed(rule.fails, outputs)
-            return outputs
-
         # Bad inputs fail as they really would, except where checking them would take a secret's value.
-        stand_in, inputs = replace(attempt.activity, run=pretend), attempt.inputs
-        if _has_secret(inputs):
-            stand_in, inputs = replace(stand_in, inputs=Inputs), {}
-        return parse_duration(rule.takes).total_seconds, perform(stand_in, inputs, context)
+        checked = not _has_secret(attempt.inputs)
+        seconds, stand_in = self._stand_in(attempt.activity, self._rule_for(attempt), checked)
+        return seconds, perform(stand_in, attempt.inputs if checked else {}, context)
 
     def unused(self) -> list[int]:
         return [index for index in range(len(self._rules)) if not self._used[index]]
 
-    def _rule_for(self, attempt: Attempt) -> Rule:
+    def _make_stand_in(self, activity: Activity, index: int | None, checked: bool) -> tuple[float, Activity]:
+        rule = _AT_ONCE if index is None else self._rules[index]
+        outputs = _blank_outputs(activity) | rule.outputs
+
+        def pretend(*_: object) -> dict[str, Any]:
+            if rule.fails:
+                raise StepFailed(rule.fails, outputs)
+            return outputs
+
+        stand_in = replace(activity, run=pretend, inputs=activity.inputs if checked else Inputs)
+        return parse_duration(rule.takes).total_seconds, stand_in
+
+    def _rule_for(self, attempt: Attempt) -> int | None:
         for index, rule in enumerate(self._rules):
             if (
                 rule.workflow in (None, attempt.workflow)
@@ -77,8 +81,8 @@ class Outcomes:
                 and (rule.range is None or rule.range == self._range_of(attempt.number))
             ):
                 self._used[index] += 1
-                return rule
-        return _AT_ONCE
+                return index
+        return None
 
 
 def _misnamed(index: int, rule: Rule, view: View) -> Problem | None:
@@ -96,7 +100,6 @@ def _misnamed(index: int, rule: Rule, view: View) -> Problem | None:
     return None
 
 
-@cache
 def _blank_outputs(activity: Activity) -> dict[str, Any]:
     """So that later steps can read `steps.ID.exit_code` and the like."""
     fields = activity.outputs.model_json_schema()["properties"] if activity.outputs else {}

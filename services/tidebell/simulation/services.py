@@ -1,4 +1,4 @@
-"""The three services, less what a simulation has no use for: a database, history messages and threads."""
+"""The services that take turns, less what a simulation has no use for: a database, history messages and threads."""
 
 import heapq
 import math
@@ -7,9 +7,10 @@ from itertools import count
 from typing import Any
 
 from tidebell.simulation.memory_books import MemoryEvents, MemoryFiling, MemoryLedger, MemorySchedules
+from tidebell.simulation.memory_log import Topic
 from tidebell_activities import Context, Outcome
-from tidebell_matcher.service import MatcherService
 from tidebell_runtime.clock import Clock
+from tidebell_runtime.log import Record
 from tidebell_runtime.service import Duty, Runtime, Service
 from tidebell_runtime.store import Transaction
 from tidebell_runtime.turn import Turn
@@ -43,7 +44,7 @@ class VirtualRunner(Runner):
         return self._running[0][0] if self._running else math.inf
 
     def finish_due(self) -> None:
-        while self.due <= self.clock():
+        while self._running and self.due <= self.clock():
             self.finish(*heapq.heappop(self._running)[2:])
 
 
@@ -51,45 +52,50 @@ class _Unstored(Service):
     """Each turn follows on from the one before, and it sleeps until it has something to do."""
 
     TELLS = False
+    _inbox: Topic
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.positions: dict[int, int] = {0: 0}
-        self._reached = 0, 0
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._duties = self.duties()
+        self._transaction = Transaction(None)
+        self._sequence = self._applied = 0
 
     def want(self) -> None:
         self.wanted = True
 
     def take_turn(self) -> None:
-        turn = Turn(Transaction(None), self.NAME, self.clock(), *self._reached, self.positions)
+        turn = Turn(self._transaction, self.NAME, self._sequence, self._applied, {}, now := self.clock(), now)
         self.wanted = False
-        more = self.work(turn, self.duties(), self.BATCH)
+        if self.work(turn, self._duties, self.BATCH):
+            self.wanted = True
         if turn.messages:
             self.log.publish(turn.messages)
         turn.transaction.committed()
-        self._reached, self.due = (turn.sequence, turn.catalog), turn.due
-        self.wanted |= more
+        self._sequence, self._applied, self.due = turn.sequence, turn.catalog, turn.due
+
+    def take(self, turn: Turn, limit: int) -> list[Record]:
+        if not self._inbox.records:
+            return []
+        records = self._inbox.take(turn.transaction, turn.positions, limit)
+        if self._inbox.records:
+            # The clock stands still, and this instant's timers must not overtake the rest of its commands.
+            turn.horizon = math.nextafter(turn.now, -math.inf)
+        return records
 
 
 class Schedules(_Unstored, ScheduleService):
-    def __init__(self, runtime: Runtime, wake: Callable[[], None]) -> None:
-        super().__init__(runtime, wake)
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime, self.want)
         self._kept = MemorySchedules()
 
     def ledger(self, turn: Turn) -> MemorySchedules:
         return self._kept
 
 
-class Matcher(_Unstored, MatcherService):
-    pass
-
-
 class WorkItems(_Unstored, WorkItemService):
-    def __init__(
-        self, runtime: Runtime, wake: Callable[[], None], ledger: MemoryLedger, filing: MemoryFiling, kept: MemoryEvents
-    ) -> None:
-        super().__init__(runtime, wake, Settings.from_environment({}), VirtualRunner)
-        self._books, self._kept = Books(ledger, filing, kept), kept
+    def __init__(self, runtime: Runtime, ledger: MemoryLedger, filing: MemoryFiling, kept: MemoryEvents) -> None:
+        super().__init__(runtime, self.want, Settings.from_environment({}), VirtualRunner)
+        self._books, self._kept, self._live = Books(ledger, filing, kept), kept, ledger.live
 
     def books(self, turn: Turn) -> Books:
         return self._books
@@ -100,6 +106,5 @@ class WorkItems(_Unstored, WorkItemService):
 
     def _trim(self, turn: Turn, limit: int) -> bool:
         if self._kept.is_full:
-            live = (stored.item for stored in self._ledger.cache.stored.values() if not stored.item.ended)
-            self._kept.trim(next((item.created.cause.logged_at for item in live), turn.horizon))
+            self._kept.trim(next((item.created.cause.logged_at for item in self._live()), turn.horizon))
         return False

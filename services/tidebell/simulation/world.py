@@ -5,7 +5,6 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any, Self, cast
@@ -15,6 +14,7 @@ import orjson
 import structlog
 
 from schedule_core import DefinitionError, parse_duration, parse_instant, read_yaml_file, time_zone
+from tidebell.collector import collecting_rarely
 from tidebell.errors import BadInput
 from tidebell.progress import Progress, unseen
 from tidebell.simulation import findings, services, timeline
@@ -27,14 +27,14 @@ from tidebell_catalog.plans import plan_apply
 from tidebell_console.changes.emitting import OUR_SOURCES, emit
 from tidebell_console.reading import work_items as reading
 from tidebell_console.reading.dead_letters import letters_in
-from tidebell_contracts import api
+from tidebell_contracts import api, topics
 from tidebell_contracts.applies import Apply
 from tidebell_contracts.envelope import Unreadable, decode_event
 from tidebell_contracts.events import is_ours
 from tidebell_contracts.times import instant_of, rfc3339
+from tidebell_matcher.service import Matching
 from tidebell_runtime.clock import ManualClock
 from tidebell_runtime.definitions import Definitions
-from tidebell_runtime.loop import Loop
 from tidebell_runtime.service import Runtime
 from tidebell_runtime.store import Store
 from tidebell_work_items.core.state import WorkItem
@@ -60,7 +60,7 @@ class Simulation:
         source = definitions if isinstance(definitions, Source) else read_path(Path(definitions))
         self.zone = _zone(source)
         self._clock = clock = ManualClock(_instant(start, self.zone) - _JUST_BEFORE)
-        self._timeline = timeline.Timeline(math.inf if moments is None else moments)
+        self._timeline = timeline.Timeline(moments)
         self._found: list[findings.Finding] = []
         self._ledger, self._filing = MemoryLedger(self._watch, forgetful=moments is not None), MemoryFiling()
         log = MemoryLog(clock)
@@ -73,11 +73,11 @@ class Simulation:
         self._notes = [str(source.locate(warning)) for warning in plan.warnings]
         self._coming: deque[tuple[float, bytes]] = deque()
         self._emitted = 0
-        kept = MemoryEvents(self._timeline.note_events)
-        work_items = partial(services.WorkItems, ledger=self._ledger, filing=self._filing, kept=kept)
-        self._loop = Loop(self._runtime, [services.Schedules, services.Matcher, work_items])
-        log.matched = cast(services.Matcher, self._loop.services[1]).positions
-        self._runner = cast(services.VirtualRunner, cast(services.WorkItems, self._loop.services[2]).runner)
+        kept = MemoryEvents(self._timeline.note)
+        self._schedules = services.Schedules(self._runtime)
+        self._work_items = services.WorkItems(self._runtime, self._ledger, self._filing, kept)
+        log.pipe(topics.EVENTS, Matching(self._runtime.definitions))
+        self._runner = cast(services.VirtualRunner, self._work_items.runner)
         self._runner.clock, self._runner.outcome_of = clock, self._outcomes.of
         self._run_to(clock.now, unseen)
         clock.now = _instant(start, self.zone)
@@ -151,12 +151,12 @@ class Simulation:
         return sorted(set[str]().union(*self._ledger.holds.values()))
 
     def timeline(self) -> Iterator[timeline.Moment]:
-        return iter(self._timeline.moments)
+        return iter(self._timeline.moments())
 
     def findings(self) -> list[findings.Finding]:
         """Work items that failed, were skipped, overran their window, or wait for what will not come."""
         found = list(self._found)
-        for item in (stored.item for stored in self._ledger.cache.stored.values() if not stored.item.ended):
+        for item in self._ledger.live():
             found += findings.found_in(item, self._ledger.history_of(item.number), self._view, self._clock.now)
         return sorted(found, key=attrgetter("at"))
 
@@ -167,23 +167,27 @@ class Simulation:
         return self._notes + unused + lost
 
     def _watch(self, item: WorkItem, history: list[Dated]) -> None:
-        self._timeline.note_facts(item, history[-1])
+        self._timeline.note((item.id, item.created, history[-1]))
         if item.ended:
             self._found += findings.found_in(item, history, self._view, self._clock.now)
 
     def _run_to(self, end: float, progress: Progress) -> None:
         clock, coming, began = self._clock, self._coming, self._clock.now
-        with _quiet():
+        schedules, work_items, runner = self._schedules, self._work_items, self._runner
+        with _quiet(), collecting_rarely():
             while True:
-                self._runner.finish_due()
+                runner.finish_due()
                 arrived = []
                 while coming and coming[0][0] <= clock.now:
                     arrived.append(coming.popleft()[1])
                 if arrived:
                     emit(self._runtime, arrived)
-                while self._loop.step():
-                    pass
-                due = min(self._runner.due, coming[0][0] if coming else math.inf, *(s.due for s in self._loop.services))
+                for service in (schedules, work_items):
+                    if service.wanted or service.due <= clock.now:
+                        service.take_turn()
+                due = min(schedules.due, work_items.due, runner.due, coming[0][0] if coming else math.inf)
+                if schedules.wanted or work_items.wanted or due <= clock.now:
+                    continue
                 if due > end:
                     break
                 clock.now = due

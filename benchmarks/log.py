@@ -82,9 +82,8 @@ def simulate(folder: Path, customers: int, weeks: int, slots: list[int]) -> None
     environment, length, most = dict(os.environ), f"{7 * weeks}d", max(slots)
 
     def from_the_command_line(label: str, path: Path) -> None:
-        output, _, cost = python(
-            environment, "-m", "tidebell", "simulate", path, "--from", START, "--to", length, "--json"
-        )
+        words = ("simulate", path, "--from", START, "--to", length, "--json")
+        output, _, cost = python(environment, "-m", "tidebell", *words)
         completed = sum(orjson.loads(line)["state"] == "completed" for line in output.splitlines())
         print(f"  {label}: {completed:,} completed in {cost}")
 

@@ -8,10 +8,13 @@ from itertools import count, islice
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
+from msgspec.json import Decoder
+
 from schedule_core import START
 from tidebell_contracts import events
 from tidebell_contracts.commands import HandleEvent
 from tidebell_contracts.schedule_facts import CursorMoved, EndOwed, ScheduleFact
+from tidebell_contracts.structs import to_json
 from tidebell_contracts.times import instant_of
 from tidebell_contracts.work_item_facts import HoldsPlaced, HoldsReleased, WorkItemFact
 from tidebell_runtime.store import Row, Transaction
@@ -28,6 +31,7 @@ from tidebell_work_items.ledger import Dated, Ledger, Stored, about, progress_of
 T = TypeVar("T", bound=tuple[Any, ...])
 
 NO_DATABASE = Transaction(None)
+_HISTORY = Decoder(list[Dated])
 _HOLDS = {HoldsPlaced, HoldsReleased}
 _LOGGED_AT = attrgetter("command.logged_at")
 
@@ -96,7 +100,7 @@ class MemorySchedules(schedules.Ledger):
 
 
 class MemoryLedger(Ledger):
-    """`watch` sees each record as it is made. An ended work item leaves its row and, unless `forgetful`, its history."""
+    """`watch` sees each record as it is made. If `forgetful`, only its row is left of a work item that has ended."""
 
     def __init__(self, watch: Callable[[WorkItem, list[Dated]], None], *, forgetful: bool) -> None:
         super().__init__(NO_DATABASE)
@@ -105,6 +109,8 @@ class MemoryLedger(Ledger):
         self._numbers: dict[str, int] = {}
         self._rows: dict[int, Row] = {}
         self._histories: dict[int, list[Dated]] = defaultdict(list)
+        self._ended_histories: dict[int, str] = {}
+        """As JSON, which takes less memory and gives the garbage collector nothing to walk."""
         self._alarms = _Alarms[tuple[float, int]](self._stands)
 
     def rows(self) -> Iterator[Row]:
@@ -118,7 +124,8 @@ class MemoryLedger(Ledger):
     def rows_like(self, prefix: str) -> list[Row]:
         """Of the work items that it has not forgotten, those whose ids begin so."""
         ids = [prefix] if prefix in self._numbers else [it for it in self._numbers if it.startswith(prefix)]
-        return [self._row_of(number) for it in ids if (number := self._numbers[it]) in self._histories]
+        numbers = (self._numbers[it] for it in ids)
+        return [self._row_of(number) for number in numbers if not (self._forgetful and number in self._rows)]
 
     def follow(self, sequence: int) -> set[int] | None:
         return set()
@@ -139,7 +146,7 @@ class MemoryLedger(Ledger):
         return self._alarms.first()
 
     def history_of(self, number: int) -> list[Dated]:
-        return self._histories[number]
+        return self._histories.get(number) or _HISTORY.decode(self._ended_histories[number])
 
     def commit(self, turn: Turn, used: Sequence[tuple[Stored, list[WorkItemFact]]]) -> bool:
         for stored, facts in used:
@@ -155,8 +162,9 @@ class MemoryLedger(Ledger):
                     self._hold(fact)
             if item.ended:
                 self._rows[number] = _row(self.cache.stored.pop(number).item)
-                if self._forgetful:
-                    del self._histories[number]
+                del self._histories[number]
+                if not self._forgetful:
+                    self._ended_histories[number] = to_json(history).decode()
                 continue
             stored.progress = progress_of(item)
             if (wake_at := stored.progress[-1]) is not None:

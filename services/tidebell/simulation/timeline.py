@@ -1,16 +1,13 @@
 """What happened in a simulation, in order and in words."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from tidebell_contracts import events
 from tidebell_contracts import work_item_facts as facts
 from tidebell_contracts.times import rfc3339
+from tidebell_work_items.core.state import WorkItem
 from tidebell_work_items.core.waking import Arrival
 from tidebell_work_items.ledger import Dated
-
-Batch = list[Arrival] | tuple[str, facts.Created, Dated]
-"""Events that arrived together, or a work item's id, its first fact and one of its records."""
 
 
 class Moment(NamedTuple):
@@ -22,42 +19,31 @@ class Moment(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, room: int | None) -> None:
+    def __init__(self, room: float) -> None:
         """Once it has `room` moments, it takes no further batch of them."""
+        self.moments: list[Moment] = []
         self._room = room
-        self._full = room == 0
-        self._moments: list[Moment] = []
-        self._unworded: list[Batch] = []
         self._steps: dict[tuple[str, str], str] = {}
 
-    def note(self, batch: Batch) -> None:
-        """Few ask for a long timeline, so its words wait for that."""
-        if not self._full:
-            self._unworded.append(batch)
-            self._full = self._room is not None and len(self.moments()) >= self._room
+    def note_events(self, arrivals: list[Arrival]) -> None:
+        for event, at in (
+            ((it.command.event, it.command.logged_at) for it in arrivals) if len(self.moments) < self._room else ()
+        ):
+            if event["type"] == events.SCHEDULED:
+                data = event["data"]
+                self.moments.append(
+                    Moment(at, subject(data["schedule_name"], data.get("time_range_name")), data["event_type"])
+                )
+            elif not events.is_ours(event["type"]):
+                self.moments.append(Moment(at, event["source"], event["type"]))
 
-    def moments(self) -> list[Moment]:
-        for batch in self._unworded:
-            self._moments += _of_events(batch) if isinstance(batch, list) else self._of_facts(*batch)
-        self._unworded.clear()
-        return self._moments
-
-    def _of_facts(self, item_id: str, created: facts.Created, record: Dated) -> Iterator[Moment]:
+    def note_facts(self, item: WorkItem, record: Dated) -> None:
         at, its_facts = record
-        for fact in its_facts:
+        for fact in its_facts if len(self.moments) < self._room else ():
             if isinstance(fact, facts.StepReached):
-                self._steps[item_id, fact.branch] = f"{fact.branch} {fact.step.removesuffix('[]')}".strip()
-            elif what := _said(fact, self._steps.get((item_id, getattr(fact, "branch", "")), "")):
-                yield Moment(at, subject(created.workflow, created.range), what, item_id)
-
-
-def _of_events(arrivals: list[Arrival]) -> Iterator[Moment]:
-    for event, at in ((it.command.event, it.command.logged_at) for it in arrivals):
-        if event["type"] == events.SCHEDULED:
-            data = event["data"]
-            yield Moment(at, subject(data["schedule_name"], data.get("time_range_name")), data["event_type"])
-        elif not events.is_ours(event["type"]):
-            yield Moment(at, event["source"], event["type"])
+                self._steps[item.id, fact.branch] = f"{fact.branch} {fact.step.removesuffix('[]')}".strip()
+            elif what := _said(fact, self._steps.get((item.id, getattr(fact, "branch", "")), "")):
+                self.moments.append(Moment(at, subject(item.created.workflow, item.created.range), what, item.id))
 
 
 def _said(fact: facts.WorkItemFact, step: str) -> str | None:

@@ -40,7 +40,7 @@ from tidebell_runtime.store import Store
 from tidebell_work_items.core.state import WorkItem
 from tidebell_work_items.ledger import Dated
 
-# Each work item can cost 12 KB until the simulation is closed.
+# Each work item can cost 5 KB for as long as the simulation is kept.
 MAX_OCCURRENCES = 200_000
 # The definitions are applied this long before the start, so that an occurrence exactly at the start counts.
 _JUST_BEFORE = 0.001
@@ -60,7 +60,7 @@ class Simulation:
         source = definitions if isinstance(definitions, Source) else read_path(Path(definitions))
         self.zone = _zone(source)
         self._clock = clock = ManualClock(_instant(start, self.zone) - _JUST_BEFORE)
-        self._timeline = timeline.Timeline(moments)
+        self._timeline = timeline.Timeline(math.inf if moments is None else moments)
         self._found: list[findings.Finding] = []
         self._ledger, self._filing = MemoryLedger(self._watch, forgetful=moments is not None), MemoryFiling()
         log = MemoryLog(clock)
@@ -73,7 +73,7 @@ class Simulation:
         self._notes = [str(source.locate(warning)) for warning in plan.warnings]
         self._coming: deque[tuple[float, bytes]] = deque()
         self._emitted = 0
-        kept = MemoryEvents(self._timeline.note)
+        kept = MemoryEvents(self._timeline.note_events)
         self._schedules = services.Schedules(self._runtime)
         self._work_items = services.WorkItems(self._runtime, self._ledger, self._filing, kept)
         log.pipe(topics.EVENTS, Matching(self._runtime.definitions))
@@ -151,7 +151,7 @@ class Simulation:
         return sorted(set[str]().union(*self._ledger.holds.values()))
 
     def timeline(self) -> Iterator[timeline.Moment]:
-        return iter(self._timeline.moments())
+        return iter(self._timeline.moments)
 
     def findings(self) -> list[findings.Finding]:
         """Work items that failed, were skipped, overran their window, or wait for what will not come."""
@@ -167,7 +167,7 @@ class Simulation:
         return self._notes + unused + lost
 
     def _watch(self, item: WorkItem, history: list[Dated]) -> None:
-        self._timeline.note((item.id, item.created, history[-1]))
+        self._timeline.note_facts(item, history[-1])
         if item.ended:
             self._found += findings.found_in(item, history, self._view, self._clock.now)
 

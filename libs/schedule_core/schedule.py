@@ -178,7 +178,7 @@ class Schedule:
             time_range = self.timetables.time_range(lane)
             clock, series = time_range.clock, time_range.windows
             if self.event_types == (END,):
-                series = union([Ends(part) for part in time_range.parts])
+                series = Ends(series)
         return constrained(placed(series, self.body, self.clock), self.body, self.timetables.gate(self.body), clock)
 
     @cached_property

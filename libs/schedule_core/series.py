@@ -72,9 +72,12 @@ def in_order(batches: Iterable[Batch], disorder: int = 0) -> Iterator[Batch]:
             first, _, run, length = heappop(waiting)
             if waiting and waiting[0][0] == first:
                 _, _, twin, twin_length = heappop(waiting)
-                if abs(twin_length.other_edge(first) - first) > abs(length.other_edge(first) - first):
+                # Which is the longer may change along the runs, so it is settled only as far as both lengths hold.
+                (even, seconds), (twin_even, twin_seconds) = next(length.measure(run)), next(twin_length.measure(twin))
+                shared = min(len(even), len(twin_even)) if twin.step == run.step else 1
+                if abs(twin_seconds) > abs(seconds):
                     run, length, twin, twin_length = twin, twin_length, run, length
-                hold(twin[len(run) if twin.step == run.step else 1 :], twin_length)
+                hold(twin[shared:], twin_length)
             else:
                 ready, run = split(run, min(settled, waiting[0][0]) if waiting else settled)
                 yield ready, length
@@ -168,4 +171,5 @@ class Ends(Derived):
             for run, seconds in length.measure(batch)
             if (inside := clip(shift(run, seconds), lo, hi))
         )
-        return in_order(ends, LARGEST_CHANGE)
+        # One rule's windows end in about the order in which they start. Another's may end much sooner.
+        return in_order(ends, self.longest if isinstance(self.source, Union) else LARGEST_CHANGE)

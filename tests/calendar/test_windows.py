@@ -6,7 +6,7 @@ from itertools import islice
 
 import pytest
 
-from schedule_core import DefinitionError, Timetables
+from schedule_core import DefinitionError, Lane, Timetables
 from tests.calendar.support import TIMETABLES, at, edges, schedule, times
 
 MORE = f"""{TIMETABLES}
@@ -200,3 +200,32 @@ def test_leaping_over_a_blocked_cycle_skips_nothing(seed):
     wanted, origin = [t for t in range(0, 4000, step) if t not in blocked], at("2027-01-01")
     events = schedule(f"every: {step}s, not_during: [T]", f"T: {{ranges: {{{ranges}}}}}").events(origin - 1)
     assert [event.time.timestamp() - origin for event in islice(events, len(wanted))] == wanted
+
+
+def windows_of(rules, events="[start, end]"):
+    return schedule(f"time_ranges: {{of: [T], events: {events}}}", f"T: {{ranges: {{R: [{', '.join(rules)}]}}}}")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_longer_window_stays_at_each_start_that_two_rules_share(order):
+    rules = ["{cron: '15 22,23 * * *', until: '00:00'}", "{cron: '15 22,23 * * *', duration: 1h}"][::order]
+    ends = ["01-05 00:00 End R", "01-05 00:15 End R"]
+    assert edges(windows_of(rules), "2027-01-04 12:00", 4) == ["01-04 22:15 Start R", "01-04 23:15 Start R", *ends]
+    assert edges(windows_of(rules, "end"), "2027-01-04 12:00", 2) == ends
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_range_of_several_rules_has_the_longest_of_their_windows_at_each_start(seed):
+    pick = random.Random(seed).choice
+    starts = ("cron: '0 * * * *'", "cron: '0 */2 * * *'", "cron: '0 0-3,22,23 * * *'", "every: 1h", "daily: {}")
+    lengths = ("duration: 1h", "duration: 24h", "duration: 1d", "duration: 5h", "until: '00:00'", "until: '03:00'")
+    rules = [f"{{{pick(starts)}, {pick(lengths)}}}" for _ in range(pick((2, 3)))]
+    after = at(pick(("2027-03-12", "2027-11-05")))
+    until, lane, longest = after + 4 * 86400, Lane("T", "R"), {}
+    for rule in rules:
+        for _, start, end in windows_of([rule]).occurrences(lane, after - 2 * 86400, until):
+            longest[start] = max(end, longest.get(start, end))
+    found = [(start, end) for _, start, end in windows_of(rules).occurrences(lane, after, until)]
+    assert found == sorted(window for window in longest.items() if window[0] > after), rules
+    ends = [it.time for it in windows_of(rules, "end").occurrences(lane, after, until)]
+    assert ends == sorted({end for end in longest.values() if after < end <= until}), rules

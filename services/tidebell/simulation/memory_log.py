@@ -1,8 +1,9 @@
 """The log as lists, for one thread."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from tidebell_contracts import topics
 from tidebell_runtime.clock import Clock
@@ -14,13 +15,19 @@ class Topic:
     """One partition. No simulated turn is tried again, so a record that has been taken is gone."""
 
     def __init__(self) -> None:
-        self.records: list[Record] = []
+        self.records: deque[Record] = deque()
         self.end = 0
         self.wake: Callable[[], None] = lambda: None
 
     def take(self, transaction: Transaction, positions: Positions, limit: int) -> list[Record]:
-        page, self.records = self.records[:limit], self.records[limit:]
-        return page
+        if len(self.records) > limit:
+            return [self.records.popleft() for _ in range(limit)]
+        return self.take_all()
+
+    def take_all(self) -> list[Record]:
+        records = list(self.records)
+        self.records.clear()
+        return records
 
 
 class MemoryLog:
@@ -41,12 +48,7 @@ class MemoryLog:
     def pipe(self, name: str, through: Callable[[list[Record]], list[Message]]) -> None:
         """Each of the topic's records is read as soon as it is published, and what comes of it is published too."""
         topic = self._topics[name]
-
-        def pass_on() -> None:
-            records, topic.records = topic.records, []
-            self.publish(through(records))
-
-        topic.wake = pass_on
+        topic.wake = lambda: self.publish(through(topic.take_all()))
 
     def send_again(self, record: Record) -> None:
         self.publish([Message(record.topic, record.key or "", record.value)])
@@ -63,7 +65,7 @@ class MemoryLog:
         return self._topics[topic]
 
     def read(self, topic: str, positions: Positions) -> Iterator[Record]:
-        return iter(self._topics[topic].records[max(0, positions.get(0, 0) - self.heads(topic)[0]) :])
+        return islice(list(self._topics[topic].records), max(0, positions.get(0, 0) - self.heads(topic)[0]), None)
 
     def heads(self, topic: str) -> Positions:
         return {0: self._topics[topic].end - len(self._topics[topic].records)}

@@ -14,8 +14,7 @@ from tidebell_contracts.topics import DEAD_LETTERS, EVENTS
 from tidebell_runtime.log import Message
 
 FREEZES_IN_MID_TURN = """
-import json
-import os, signal, sys
+import os, signal, socket, sys
 from psycopg.waiting import Wait
 from tidebell_runtime import store, tables
 
@@ -36,6 +35,8 @@ with store.Store.postgres(os.environ["TIDEBELL_DATABASE"]).writing() as transact
     transaction.run("SELECT * FROM turns WHERE service = 'schedules' FOR UPDATE")
     transaction.run(receive, 1 << 16)  # Prepared now, so that the next answer is the large one.
     connection = transaction._cursor.connection
+    with socket.socket(fileno=os.dup(connection.fileno())) as same:  # Or a quick server may never let it fill.
+        same.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
     wait, when = connection.wait, Wait.R if sys.argv[1] == "receive" else Wait.RW
     connection.wait = lambda steps, **options: wait(freezing(steps, when), **options)
     if sys.argv[1] == "receive":

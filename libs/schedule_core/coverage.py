@@ -89,9 +89,9 @@ class Coverage:
 
     def holding(self, instant: int) -> list[Lane]:
         """The ranges that have a window open at the instant."""
-        page = self._page(instant)
-        if bisect(page.edges, instant) % 2 == 0:
+        if not self.stretch(instant)[0]:
             return []
+        page = self._page(instant)
         return [self.ranges[index].lane for index in sorted(self._spans_in(page.start, page.end).holding(instant))]
 
     def stretch(self, instant: int) -> tuple[bool, int]:

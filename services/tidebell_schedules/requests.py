@@ -1,7 +1,7 @@
 """Decides what people ask of a schedule: run now, enable, disable, backfill, and skip, extend or close a window."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import Any
 
@@ -45,11 +45,10 @@ def decide(raising: Raising, command_id: str, command: commands.ScheduleCommand,
     return f"{command.schedule} is {'enabled' if command.enabled else 'disabled'}.", {}
 
 
-def _lanes(schedule: Schedule, name: str, range_name: str | None, *, only_one: bool) -> list[Lane]:
-    lanes = schedule.lanes()
-    chosen = [lane for lane in lanes if range_name in (None, lane.range)]
-    if not chosen:
-        raise Misnamed(unknown(f"time range in {name!r} called", range_name or "", (lane.range for lane in lanes)))
+def _lanes(schedule: Schedule, name: str, range_name: str | None, *, only_one: bool) -> Sequence[Lane]:
+    if not (chosen := schedule.lanes_of(range_name)):
+        known = (lane.range for lane in schedule.lanes())
+        raise Misnamed(unknown(f"time range in {name!r} called", range_name or "", known))
     if only_one and range_name is None and len(chosen) > 1:
         some = ", ".join(repr(lane.range) for lane in chosen[:5]) + ", …" * (len(chosen) > 5)
         raise Misnamed(f"{name!r} has {len(chosen):,} time ranges; name one with --range: {some}")

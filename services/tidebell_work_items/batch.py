@@ -112,10 +112,8 @@ class Batch:
         """True if any hold changed."""
         turn, runs = self._turn, self.runs
         holds_changed = self._ledger.commit(turn, [(self._stored[number], run.facts) for number, run in runs.items()])
-        if self.around.publications:
-            turn.messages += map(self._published, self.around.publications)
-        if self._awaited_before:
-            turn.messages += self._news_for_schedules()
+        turn.messages += map(self._published, self.around.publications)
+        turn.messages += self._news_for_schedules()
         return holds_changed
 
     def _deliver(self, arrivals: list[Arrival]) -> None:
@@ -131,7 +129,7 @@ class Batch:
             return
         for key, number in rows:
             waiters.setdefault(key, []).append(number)
-        self.load(sorted([number for _, number in rows]))
+        self.load(sorted(number for _, number in rows))
         woken: dict[int, Run] = {}
         for arrival in arrivals:
             numbers = [number for key in arrival.keys if key in waiters for number in waiters[key]]

@@ -32,7 +32,6 @@ T = TypeVar("T", bound=tuple[Any, ...])
 
 NO_DATABASE = Transaction(None)
 _HISTORY = Decoder(list[Dated])
-_HOLDS = {HoldsPlaced, HoldsReleased}
 _LOGGED_AT = attrgetter("command.logged_at")
 
 
@@ -158,11 +157,15 @@ class MemoryLedger(Ledger):
             (history := self._histories[number]).append((turn.now, facts))
             self._watch(item, history)
             for fact in facts:
-                if type(fact) in _HOLDS:
-                    self._hold(fact)
+                if type(fact) is HoldsPlaced:
+                    self.holds[fact.holder].update(fact.computers)
+                elif type(fact) is HoldsReleased and fact.holder in self.holds:
+                    held = self.holds.pop(fact.holder)
+                    if fact.computers is not None and (left := held.difference(fact.computers)):
+                        self.holds[fact.holder] = left
             if item.ended:
-                self._rows[number] = _row(self.cache.stored.pop(number).item)
-                del self._histories[number]
+                self._rows[number] = _row(item)
+                del self.cache.stored[number], self._histories[number]
                 if not self._forgetful:
                     self._ended_histories[number] = to_json(history).decode()
                 continue
@@ -173,14 +176,6 @@ class MemoryLedger(Ledger):
 
     def _row_of(self, number: int) -> Row:
         return self._rows.get(number) or _row(self.cache.stored[number].item)
-
-    def _hold(self, fact: WorkItemFact) -> None:
-        if type(fact) is HoldsPlaced:
-            self.holds[fact.holder].update(fact.computers)
-        elif type(fact) is HoldsReleased and fact.holder in self.holds:
-            held = self.holds.pop(fact.holder)
-            if fact.computers is not None and (left := held.difference(fact.computers)):
-                self.holds[fact.holder] = left
 
     def _stands(self, alarm: tuple[float, int]) -> bool:
         stored = self.cache.stored.get(alarm[1])

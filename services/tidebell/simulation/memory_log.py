@@ -1,4 +1,4 @@
-"""The log as lists, for one thread."""
+"""The log in memory, for one thread."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence

@@ -44,7 +44,7 @@ class VirtualRunner(Runner):
         return self._running[0][0] if self._running else math.inf
 
     def finish_due(self) -> None:
-        while self._running and self.due <= self.clock():
+        while self.due <= self.clock():
             self.finish(*heapq.heappop(self._running)[2:])
 
 
@@ -74,8 +74,6 @@ class _Unstored(Service):
         self._sequence, self._applied, self.due = turn.sequence, turn.catalog, turn.due
 
     def take(self, turn: Turn, limit: int) -> list[Record]:
-        if not self._inbox.records:
-            return []
         records = self._inbox.take(turn.transaction, turn.positions, limit)
         if self._inbox.records:
             # The clock stands still, and this instant's timers must not overtake the rest of its commands.
@@ -84,8 +82,8 @@ class _Unstored(Service):
 
 
 class Schedules(_Unstored, ScheduleService):
-    def __init__(self, runtime: Runtime) -> None:
-        super().__init__(runtime, self.want)
+    def __init__(self, runtime: Runtime, wake: Callable[[], None]) -> None:
+        super().__init__(runtime, wake)
         self._kept = MemorySchedules()
 
     def ledger(self, turn: Turn) -> MemorySchedules:
@@ -93,8 +91,10 @@ class Schedules(_Unstored, ScheduleService):
 
 
 class WorkItems(_Unstored, WorkItemService):
-    def __init__(self, runtime: Runtime, ledger: MemoryLedger, filing: MemoryFiling, kept: MemoryEvents) -> None:
-        super().__init__(runtime, self.want, Settings.from_environment({}), VirtualRunner)
+    def __init__(
+        self, runtime: Runtime, wake: Callable[[], None], ledger: MemoryLedger, filing: MemoryFiling, kept: MemoryEvents
+    ) -> None:
+        super().__init__(runtime, wake, Settings.from_environment({}), VirtualRunner)
         self._books, self._kept, self._live = Books(ledger, filing, kept), kept, ledger.live
 
     def books(self, turn: Turn) -> Books:

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any, Self, cast
@@ -35,6 +36,7 @@ from tidebell_contracts.times import instant_of, rfc3339
 from tidebell_matcher.service import Matching
 from tidebell_runtime.clock import ManualClock
 from tidebell_runtime.definitions import Definitions
+from tidebell_runtime.loop import Loop
 from tidebell_runtime.service import Runtime
 from tidebell_runtime.store import Store
 from tidebell_work_items.core.state import WorkItem
@@ -74,10 +76,10 @@ class Simulation:
         self._coming: deque[tuple[float, bytes]] = deque()
         self._emitted = 0
         kept = MemoryEvents(self._timeline.note_events)
-        self._schedules = services.Schedules(self._runtime)
-        self._work_items = services.WorkItems(self._runtime, self._ledger, self._filing, kept)
+        work_items = partial(services.WorkItems, ledger=self._ledger, filing=self._filing, kept=kept)
+        self._loop = Loop(self._runtime, [services.Schedules, work_items])
         log.pipe(topics.EVENTS, Matching(self._runtime.definitions))
-        self._runner = cast(services.VirtualRunner, self._work_items.runner)
+        self._runner = cast(services.VirtualRunner, cast(services.WorkItems, self._loop.services[1]).runner)
         self._runner.clock, self._runner.outcome_of = clock, self._outcomes.of
         self._run_to(clock.now, unseen)
         clock.now = _instant(start, self.zone)
@@ -173,21 +175,18 @@ class Simulation:
 
     def _run_to(self, end: float, progress: Progress) -> None:
         clock, coming, began = self._clock, self._coming, self._clock.now
-        schedules, work_items, runner = self._schedules, self._work_items, self._runner
+        schedules, work_items = self._loop.services
         with _quiet(), collecting_rarely():
             while True:
-                runner.finish_due()
+                self._runner.finish_due()
                 arrived = []
                 while coming and coming[0][0] <= clock.now:
                     arrived.append(coming.popleft()[1])
                 if arrived:
                     emit(self._runtime, arrived)
-                for service in (schedules, work_items):
-                    if service.wanted or service.due <= clock.now:
-                        service.take_turn()
-                due = min(schedules.due, work_items.due, runner.due, coming[0][0] if coming else math.inf)
-                if schedules.wanted or work_items.wanted or due <= clock.now:
-                    continue
+                while self._loop.step():
+                    pass
+                due = min(schedules.due, work_items.due, self._runner.due, coming[0][0] if coming else math.inf)
                 if due > end:
                     break
                 clock.now = due

@@ -58,9 +58,7 @@ def entry_at(
 ) -> api.CalendarEntry | None:
     """The entry of one range that has that `time`."""
     schedule, history = defined(view, name), _History(transaction, name, int(time))
-    rows = (
-        _Row(history, schedule, it, [int(time), int(time) + 1]) for it in schedule.lanes() if it.range == range_name
-    )
+    rows = (_Row(history, schedule, it, [int(time), int(time) + 1]) for it in schedule.lanes_of(range_name))
     return next((entry for row in rows for entry in row.entries(now) if entry["time"] == rfc3339(time)), None)
 
 
